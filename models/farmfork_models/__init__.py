@@ -1,0 +1,1 @@
+"""Bundles, and the running and training of each application's model."""

@@ -1,0 +1,1 @@
+"""Topics, messages, quantities, signing and the bundle manifest. No I/O."""

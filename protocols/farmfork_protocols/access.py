@@ -1,0 +1,71 @@
+"""Who may use which topics. Both brokers enforce these logins."""
+
+import base64
+import hashlib
+import hmac
+import secrets
+
+from farmfork_protocols.base import Message
+from farmfork_protocols.topics import device_topic, gateway_topic
+
+# Mosquitto 2.0's own figure. It is enough because passwords are 144 random bits, never chosen.
+_ROUNDS = 101
+
+
+class Login(Message):
+    username: str
+    password_hash: str
+    publish: tuple[str, ...]
+    subscribe: tuple[str, ...]
+
+
+def new_password() -> str:
+    return secrets.token_hex(18)
+
+
+def hash_password(password: str, salt: bytes | None = None) -> str:
+    """A hash in the form of Mosquitto's password file."""
+    salt = salt or secrets.token_bytes(12)
+    key = hashlib.pbkdf2_hmac("sha512", password.encode(), salt, _ROUNDS)
+    return f"$7${_ROUNDS}${base64.b64encode(salt).decode()}${base64.b64encode(key).decode()}"
+
+
+def password_matches(password: str, password_hash: str) -> bool:
+    salt = base64.b64decode(password_hash.split("$")[3])
+    return hmac.compare_digest(hash_password(password, salt), password_hash)
+
+
+def device_login(gateway: str, device: str, password_hash: str) -> Login:
+    return Login(
+        username=device,
+        password_hash=password_hash,
+        publish=(device_topic(gateway, device, "readings"),),
+        subscribe=(device_topic(gateway, device, "confirm"), device_topic(gateway, device, "command")),
+    )
+
+
+def gateway_username(gateway: str) -> str:
+    # No id holds an @, so no device can take this name.
+    return f"gateway@{gateway}"
+
+
+def gateway_login(gateway: str, password_hash: str) -> Login:
+    return Login(
+        username=gateway_username(gateway),
+        password_hash=password_hash,
+        publish=(
+            gateway_topic(gateway, "up"),
+            device_topic(gateway, "+", "confirm"),
+            device_topic(gateway, "+", "command"),
+        ),
+        subscribe=(gateway_topic(gateway, "down"), device_topic(gateway, "+", "readings")),
+    )
+
+
+def cloud_login(password_hash: str) -> Login:
+    return Login(
+        username="cloud@farmfork",
+        password_hash=password_hash,
+        publish=(gateway_topic("+", "down"),),
+        subscribe=(gateway_topic("+", "up"),),
+    )

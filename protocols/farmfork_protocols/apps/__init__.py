@@ -1,0 +1,1 @@
+"""Each application's own message types."""

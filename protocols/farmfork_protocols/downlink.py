@@ -1,0 +1,67 @@
+"""Cloud to gateway. Each message is a `Delivery`, addressed and signed."""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field, JsonValue
+
+from farmfork_protocols.base import Digest, Id, Message, TimeMs
+from farmfork_protocols.blobs import Chunk
+
+
+class Order(Message):
+    """The body of a command. Subclass this to add a type."""
+
+    type: ClassVar[str]
+    # Such an order can only make things safer, so it is obeyed however late, and first.
+    always_safe: ClassVar[bool] = False
+
+
+class Command(Message):
+    kind: Literal["command"] = "command"
+    id: Id
+    type: str
+    epoch: int  # rises each time another dispatcher takes over
+    issued_ms: TimeMs
+    expires_ms: TimeMs
+    order: dict[str, JsonValue]
+
+
+class Receipt(Message):
+    """These frames are stored. The time lets a gateway keep the cloud's clock."""
+
+    kind: Literal["receipt"] = "receipt"
+    frames: list[str]
+    time_ms: TimeMs
+
+
+class DesiredDevice(Message):
+    kind: str
+    password_hash: str
+    settings: dict[str, JsonValue] | None = None  # its application's, once enrolled
+
+
+class DesiredModel(Message):
+    app: Id
+    target: str = ""  # empty for every target without a model of its own
+    current: Digest | None = None
+    shadow: Digest | None = None
+
+
+class DesiredState(Message):
+    kind: Literal["desired"] = "desired"
+    version: int = 0
+    devices: dict[Id, DesiredDevice] = {}
+    models: list[DesiredModel] = []
+
+
+class ChunkReply(Message):
+    kind: Literal["chunk"] = "chunk"
+    chunk: Chunk
+
+
+Body = Command | Receipt | DesiredState | ChunkReply
+
+
+class Delivery(Message):
+    gateway: Id
+    body: Body = Field(discriminator="kind")

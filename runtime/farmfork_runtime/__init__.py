@@ -1,0 +1,1 @@
+"""What every tier needs: clock, node runner, MQTT, SQLite, settings and file reading."""
