@@ -1,0 +1,1 @@
+"""Seconds until a fridge reaches its limit with the cooling off."""

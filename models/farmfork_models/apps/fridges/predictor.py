@@ -1,0 +1,77 @@
+"""Runs a fridge bundle: seconds until the limit, and a lower bound that is too long 5% of the time."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from pydantic import Field, JsonValue, TypeAdapter
+
+from farmfork_models.apps.fridges.inputs import (
+    FLEET_SLOTS,
+    HEADROOM,
+    WINDOW_S,
+    Case,
+    find_slots,
+    number_slots,
+    prepare,
+)
+from farmfork_models.bundle import Bundle
+from farmfork_protocols.base import Message
+from farmfork_protocols.errors import InputError
+
+__all__ = ["HORIZON_S", "SHIPPED", "WINDOW_S", "Bound", "Case", "Forecast", "FridgePredictor", "Settings"]
+
+# The longest that an operator may let a fridge stay off.
+HORIZON_S = 4 * 3600.0
+SHIPPED = "shipped"
+
+
+class Forecast(NamedTuple):
+    """Both are 0 at or over the limit, and at most HORIZON_S."""
+
+    seconds: float
+    lower_s: float | None  # None if the model offers no bound
+
+
+class Bound(Message):
+    # The bound as a share of the estimate, for plain warming and for a defrost. 0: too few to calibrate.
+    shares: tuple[float, float]
+    # What stands in where there is no share, or the fridge was not seen warming in that way.
+    cautious_s_per_k: float = Field(gt=0)
+
+
+class Settings(Message):
+    """The manifest's `settings`."""
+
+    known: list[tuple[str, bool]] = []  # (device, defrost), in the order of their slots
+    bound: Bound | None = None
+    baselines: list[str] = []  # further graphs, for comparison only
+    trained_until_ms: dict[str, int] = {}
+
+
+class FridgePredictor:
+    def __init__(self, bundle: Bundle, graph: str = SHIPPED) -> None:
+        settings = Settings.model_validate(bundle.manifest.settings)
+        self.bundle = bundle
+        self._slots = number_slots(settings.known)
+        self._bound = settings.bound if graph == SHIPPED else None
+        self._session = bundle.session(graph)
+
+    def predict(self, cases: Sequence[Case]) -> list[Forecast]:
+        if not cases:
+            return []
+        features, slots = prepare(cases), find_slots(cases, self._slots)
+        (output,) = self._session.run(["seconds"], {"features": features, "slot": slots})
+        if not np.isfinite(output).all():
+            raise InputError("The model's answer is not finite.")
+        below = [case.temperature_c[-1] < case.limit_c for case in cases]
+        seconds = np.clip(output.reshape(len(cases)).astype(np.float64), 0, HORIZON_S) * below
+        if self._bound is None:
+            return [Forecast(estimate, None) for estimate in seconds.tolist()]
+        shares = np.take(self._bound.shares, [int(case.defrost) for case in cases])
+        calibrated = (slots >= FLEET_SLOTS) & (shares > 0)
+        lower_s = np.where(calibrated, seconds * shares, features[:, HEADROOM] * self._bound.cautious_s_per_k)
+        return list(map(Forecast, seconds.tolist(), np.minimum(lower_s, seconds).tolist()))
+
+    def answer_sample(self, inputs: list[JsonValue]) -> list[JsonValue]:
+        return [list(forecast) for forecast in self.predict(TypeAdapter(list[Case]).validate_python(inputs))]

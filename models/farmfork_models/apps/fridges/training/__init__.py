@@ -1,0 +1,1 @@
+"""Learning the fridge model from logs. The edge never imports this."""

@@ -1,0 +1,85 @@
+"""The applications that have a model, and what each one's two halves must offer."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+from pydantic import JsonValue, ValidationError
+
+from farmfork_models.bundle import Bundle, reason
+from farmfork_models.history import History
+from farmfork_protocols.errors import InputError, explain
+from farmfork_protocols.manifest import Figure
+from farmfork_runtime.plugins import load
+
+PREDICTORS = {"fridges": "farmfork_models.apps.fridges.predictor:FridgePredictor"}
+TRAINERS = {"fridges": "farmfork_models.apps.fridges.training.trainer"}
+
+# Processors differ in the last digits of float32 sums and exponentials.
+SAMPLE_TOLERANCE = 1e-3
+
+
+class Predictor(Protocol):
+    """Built from a bundle. Each application adds a `predict` with its own types."""
+
+    bundle: Bundle
+
+    def answer_sample(self, inputs: list[JsonValue]) -> list[JsonValue]:
+        """`predict`, from and to the JSON that a manifest holds."""
+
+
+class Trained(NamedTuple):
+    bundle: Bundle
+    better: bool  # than the previous bundle, on the same held-out time; true if there was none
+
+
+class Trainer(Protocol):
+    def starter(self) -> bytes:
+        """The bundle for the first day, before there is anything to learn from."""
+
+    def train(
+        self, histories: Sequence[History], *, seed: int = 0, data: str, previous: Bundle | None = None
+    ) -> Trained:
+        """`data` says in words what the histories are. Held-out figures go into the manifest."""
+
+    def evaluate(self, bundle: Bundle, histories: Sequence[History]) -> list[Figure]:
+        """Figures for the bundle and its baselines, on time that it was not trained on."""
+
+    def predict(self, bundle: Bundle, history: History) -> list[dict[str, JsonValue]]:
+        """One answer for each usable row, with its `row`, `time` and `value`."""
+
+
+def trainer(app: str) -> Trainer:
+    found: Trainer = load(TRAINERS, app)
+    return found
+
+
+def open_predictor(bundle: Bundle) -> Predictor:
+    """A warmed-up predictor that has reproduced the bundle's sample, or an InputError."""
+    sample = bundle.manifest.sample
+    if not sample.inputs:
+        raise InputError("The bundle has no sample, so it cannot be checked.")
+    build = load(PREDICTORS, bundle.manifest.app)
+    try:
+        predictor: Predictor = build(bundle)
+        outputs = predictor.answer_sample(sample.inputs)
+    except InputError:
+        raise
+    except ValidationError as error:
+        raise InputError(f"The bundle's settings or sample are not valid: {explain(error)}") from error
+    except Exception as error:  # however a bundle fails, the model in use must carry on
+        raise InputError(f"The bundle fails on its own sample: {reason(error)}") from error
+    if not _agree(outputs, sample.outputs):
+        raise InputError("The bundle's answers to its sample differ from those recorded in training.")
+    return predictor
+
+
+def _agree(got: JsonValue, wanted: JsonValue) -> bool:
+    if isinstance(got, list) and isinstance(wanted, list):
+        return len(got) == len(wanted) and all(map(_agree, got, wanted))
+    if isinstance(got, dict) and isinstance(wanted, dict):
+        return got.keys() == wanted.keys() and all(_agree(got[key], wanted[key]) for key in got)
+    if isinstance(got, float) and isinstance(wanted, float):
+        close = math.isclose(got, wanted, rel_tol=SAMPLE_TOLERANCE, abs_tol=SAMPLE_TOLERANCE)
+        return close and math.isfinite(got)
+    return got == wanted

@@ -1,0 +1,1 @@
+"""What the trainers of all applications share. The edge never imports this."""
