@@ -43,10 +43,12 @@ class Bound(Message):
 class Settings(Message):
     """The manifest's `settings`."""
 
-    known: list[tuple[str, bool]] = []  # (device, defrost), in the order of their slots
+    known: list[tuple[str, bool]] = Field(
+        default_factory=list
+    )  # (device, defrost), in the order of their slots
     bound: Bound | None = None
-    baselines: list[str] = []  # further graphs, for comparison only
-    trained_until_ms: dict[str, int] = {}
+    baselines: list[str] = Field(default_factory=list)  # further graphs, for comparison only
+    trained_until_ms: dict[str, int] = Field(default_factory=dict)
 
 
 class FridgePredictor:
