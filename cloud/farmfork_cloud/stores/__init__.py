@@ -1,0 +1,1 @@
+"""Where the cloud keeps records, blobs and time series: embedded, or on MongoDB and InfluxDB."""

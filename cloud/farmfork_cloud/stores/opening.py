@@ -1,0 +1,72 @@
+"""Choosing the stores: a server where the settings name one, and files in the state folder otherwise."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from farmfork_cloud.stores.blobs import BlobStore, FileBlobs
+from farmfork_cloud.stores.records import RecordStore
+from farmfork_cloud.stores.series import SeriesStore
+from farmfork_cloud.stores.sqlite_records import SqliteRecords
+from farmfork_cloud.stores.sqlite_series import SqliteSeries
+
+_SETTINGS = ConfigDict(extra="forbid", frozen=True, hide_input_in_errors=True)
+
+
+class InfluxSettings(BaseModel):
+    model_config = _SETTINGS
+
+    url: str
+    database: str = "farmfork"
+    username: str = ""
+    password: str = Field(default="", repr=False)
+
+
+class MongoSettings(BaseModel):
+    model_config = _SETTINGS
+
+    url: str = Field(repr=False)  # it may hold a password
+
+
+@dataclass(frozen=True)
+class Stores:
+    records: RecordStore
+    blobs: BlobStore
+    series: SeriesStore
+
+    def close(self) -> None:
+        self.records.close()
+        self.blobs.close()
+        self.series.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def open_stores(
+    folder: Path,
+    influxdb: InfluxSettings | None = None,
+    mongodb: MongoSettings | None = None,
+    *,
+    synced: bool = True,
+) -> Stores:
+    """Nothing is contacted until it is used, and a driver is imported only if its server is named."""
+    series: SeriesStore
+    if influxdb is None:
+        series = SqliteSeries(folder / "series.db", synced)
+    else:
+        from farmfork_cloud.stores.influx import InfluxSeries
+
+        series = InfluxSeries(influxdb.url, influxdb.database, influxdb.username, influxdb.password)
+    if mongodb is None:
+        return Stores(
+            SqliteRecords(folder / "records.db", synced), FileBlobs(folder / "blobs", synced), series
+        )
+    from farmfork_cloud.stores.mongo import MongoBlobs, MongoRecords
+
+    return Stores(MongoRecords(mongodb.url), MongoBlobs(mongodb.url), series)

@@ -1,0 +1,105 @@
+"""Time series. A series is one device's measurements, or one model's predictions for a device."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
+
+from farmfork_protocols.base import MAX_TIME_MS
+from farmfork_protocols.errors import InputError
+from farmfork_protocols.series import Block
+
+
+class Refusal(NamedTuple):
+    """The values of one point that the store will never take. Any others of that point were stored."""
+
+    device: str
+    time_ms: int
+    reason: str
+    values: dict[str, Any]
+
+
+class Bucket(NamedTuple):
+    time_ms: int
+    min: float
+    mean: float
+    max: float
+
+
+class SeriesStore(Protocol):
+    """Safe across threads and processes. Ranges include `start_ms` and exclude `end_ms`."""
+
+    def write(self, blocks: Sequence[Block]) -> list[Refusal]:
+        """Durable on return, and safe to repeat.
+
+        Points of one series and time merge: the last value wins, and None erases nothing. What a retry or
+        a change of settings could cure raises `Unavailable` instead of being refused.
+        """
+
+    def read(
+        self,
+        device: str,
+        *,
+        start_ms: int | None = None,
+        end_ms: int | None = None,
+        model: str = "",
+        limit: int | None = None,
+    ) -> Block:
+        """Oldest first, with the columns that have a value in the result, sorted by name."""
+
+    def quantities(self, device: str, model: str = "") -> list[str]:
+        """Every column that the series has had, sorted."""
+
+    def latest(self, device: str) -> dict[str, tuple[int, float]]:
+        """The time and value of each quantity's newest measurement."""
+
+    def buckets(self, device: str, quantity: str, start_ms: int, end_ms: int, width_ms: int) -> list[Bucket]:
+        """Aligned to the epoch. Empty buckets are left out."""
+
+    def count(self, device: str, quantity: str, model: str = "") -> int: ...
+
+    def models(self, device: str) -> list[str]:
+        """The hashes of the models that have predictions for this device, sorted."""
+
+    def ping(self) -> None:
+        """Raise `Unavailable` unless the server, the login and the database all work."""
+
+    def close(self) -> None: ...
+
+
+def pages(
+    store: SeriesStore,
+    device: str,
+    *,
+    start_ms: int | None = None,
+    end_ms: int | None = None,
+    model: str = "",
+    size: int = 50_000,
+) -> Iterator[Block]:
+    """Pages may differ in their columns. None is empty."""
+    while (block := store.read(device, start_ms=start_ms, end_ms=end_ms, model=model, limit=size)).time_ms:
+        yield block
+        start_ms = block.time_ms[-1] + 1
+
+
+def time_range(start_ms: int | None, end_ms: int | None) -> tuple[int, int]:
+    """Both ends, brought within the times that can be stored."""
+    ends = (start_ms or 0, MAX_TIME_MS + 1 if end_ms is None else end_ms)
+    start_ms, end_ms = (min(max(int(end), 0), MAX_TIME_MS + 1) for end in ends)
+    return start_ms, end_ms
+
+
+def checked_size(name: str, size: int) -> int:
+    """For a row limit or a bucket's width, neither of which can usefully pass the number of times."""
+    if not 1 <= size <= MAX_TIME_MS:
+        raise InputError(f"{name} must be from 1 to {MAX_TIME_MS:,}; got {size}.")
+    return int(size)
+
+
+def result_block(
+    device: str, model: str, time_ms: Sequence[int], columns: Mapping[str, Sequence[float | None]]
+) -> Block:
+    filled = {
+        name: list(columns[name])
+        for name in sorted(columns)
+        if any(value is not None for value in columns[name])
+    }
+    return Block(device, list(time_ms), filled, model)
