@@ -1,0 +1,1 @@
+"""Running the MQTT broker: amqtt on loopback, or Mosquitto facing a network."""
