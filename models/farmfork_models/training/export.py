@@ -25,3 +25,17 @@ def export(graph: onnx.GraphProto) -> bytes:
     onnx.checker.check_model(model, full_check=True)
     data: bytes = model.SerializeToString(deterministic=True)
     return data
+
+
+def regressor_nodes(regressor: Any, source: str, target: str) -> list[onnx.NodeProto]:
+    """A scikit-learn tree ensemble, as nodes that read the matrix `source` and write the column `target`."""
+    from skl2onnx import convert_sklearn
+    from skl2onnx.common.data_types import FloatTensorType
+
+    model = convert_sklearn(
+        regressor,
+        initial_types=[(source, FloatTensorType([None, regressor.n_features_in_]))],
+        final_types=[(target, FloatTensorType([None, 1]))],
+        target_opset=OPSETS,
+    )
+    return list(model.graph.node)

@@ -9,16 +9,19 @@ from numpy.typing import NDArray
 WINDOW_S = 1800
 LAGS_S = (WINDOW_S, 1200, 900, 600, 300, 120, 60)
 
-# The columns of the graph's `features`. RISES holds how much warmer it is now than at each lag.
-HEADROOM, TEMPERATURE, DEFROST = range(3)
-RISES = slice(3, 3 + len(LAGS_S))
-WIDTH = RISES.stop
+# The columns of the graph's `features`. Times to the limit are close to a power of the headroom, so it also
+# comes as logarithms: the second lets the curve bend, for the delay before the air starts to warm. RISES
+# holds how much warmer it is now than at each lag, and SCALED_RISES lets their effect fade with headroom.
+HEADROOM, DEFROST, LOG_HEADROOM, LOG_BENT_HEADROOM, TEMPERATURE = range(5)
+RISES = slice(TEMPERATURE + 1, TEMPERATURE + 1 + len(LAGS_S))
+SCALED_RISES = slice(RISES.stop, RISES.stop + len(LAGS_S))
+WIDTH = SCALED_RISES.stop
 
 # The graph's `slot` says which fridge and kind of warming a row is. The first two, plain and defrost, stand
 # for any that the model has not seen.
 FLEET_SLOTS = 2
 
-# Graphs take the logarithm of the headroom.
+# Keeps the logarithm finite at and over the limit.
 MIN_HEADROOM_K = 0.01
 
 _OFFSETS_MS = -1000.0 * np.array([*LAGS_S, 0])
@@ -41,10 +44,15 @@ def prepare(cases: Sequence[Case]) -> NDArray[np.float32]:
         row[:] = np.interp(_OFFSETS_MS + case.time_ms[-1], case.time_ms, case.temperature_c)
     now_c = trace_c[:, -1]
     features = np.empty((len(cases), WIDTH), dtype=np.float32)
-    features[:, HEADROOM] = np.maximum([case.limit_c for case in cases] - now_c, MIN_HEADROOM_K)
-    features[:, TEMPERATURE] = now_c
+    headroom_k = np.maximum([case.limit_c for case in cases] - now_c, MIN_HEADROOM_K)
+    features[:, HEADROOM] = headroom_k
     features[:, DEFROST] = [case.defrost for case in cases]
-    features[:, RISES] = now_c[:, None] - trace_c[:, :-1]
+    features[:, LOG_HEADROOM] = np.log(headroom_k)
+    features[:, LOG_BENT_HEADROOM] = np.log(headroom_k + 2)
+    features[:, TEMPERATURE] = now_c
+    # An open door's spike should not outweigh everything else.
+    features[:, RISES] = np.arcsinh(now_c[:, None] - trace_c[:, :-1])
+    features[:, SCALED_RISES] = features[:, RISES] / (1 + headroom_k[:, None])
     return features
 
 

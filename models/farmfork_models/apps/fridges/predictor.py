@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import Field, JsonValue, TypeAdapter
 
 from farmfork_models.apps.fridges.inputs import (
+    DEFROST,
     FLEET_SLOTS,
     HEADROOM,
     WINDOW_S,
@@ -19,7 +20,7 @@ from farmfork_models.bundle import Bundle
 from farmfork_protocols.base import Message
 from farmfork_protocols.errors import InputError
 
-__all__ = ["HORIZON_S", "SHIPPED", "WINDOW_S", "Bound", "Case", "Forecast", "FridgePredictor", "Settings"]
+__all__ = ["HORIZON_S", "SHIPPED", "WINDOW_S", "Case", "Forecast", "FridgePredictor"]
 
 # The longest that an operator may let a fridge stay off.
 HORIZON_S = 4 * 3600.0
@@ -33,10 +34,17 @@ class Forecast(NamedTuple):
     lower_s: float | None  # None if the model offers no bound
 
 
+class Margin(Message):
+    """For one kind of warming: the bound as a share of the estimate, at each of some headrooms."""
+
+    defrost: bool
+    headroom_k: list[float]
+    share: list[float]
+
+
 class Bound(Message):
-    # The bound as a share of the estimate, for plain warming and for a defrost. 0: too few to calibrate.
-    shares: tuple[float, float]
-    # What stands in where there is no share, or the fridge was not seen warming in that way.
+    margins: list[Margin]
+    # What stands in for a kind of warming with no margin, and for a fridge not seen warming in that way.
     cautious_s_per_k: float = Field(gt=0)
 
 
@@ -53,10 +61,10 @@ class Settings(Message):
 
 class FridgePredictor:
     def __init__(self, bundle: Bundle, graph: str = SHIPPED) -> None:
-        settings = Settings.model_validate(bundle.manifest.settings)
         self.bundle = bundle
-        self._slots = number_slots(settings.known)
-        self._bound = settings.bound if graph == SHIPPED else None
+        self.settings = Settings.model_validate(bundle.manifest.settings)
+        self._slots = number_slots(self.settings.known)
+        self._bound = self.settings.bound if graph == SHIPPED else None
         self._session = bundle.session(graph)
 
     def predict(self, cases: Sequence[Case]) -> list[Forecast]:
@@ -70,9 +78,11 @@ class FridgePredictor:
         seconds = np.clip(output.reshape(len(cases)).astype(np.float64), 0, HORIZON_S) * below
         if self._bound is None:
             return [Forecast(estimate, None) for estimate in seconds.tolist()]
-        shares = np.take(self._bound.shares, [int(case.defrost) for case in cases])
-        calibrated = (slots >= FLEET_SLOTS) & (shares > 0)
-        lower_s = np.where(calibrated, seconds * shares, features[:, HEADROOM] * self._bound.cautious_s_per_k)
+        headroom_k = features[:, HEADROOM].astype(np.float64)
+        lower_s = headroom_k * self._bound.cautious_s_per_k
+        for margin in self._bound.margins:
+            rows = (slots >= FLEET_SLOTS) & (features[:, DEFROST] == margin.defrost)
+            lower_s[rows] = seconds[rows] * np.interp(headroom_k[rows], margin.headroom_k, margin.share)
         return list(map(Forecast, seconds.tolist(), np.minimum(lower_s, seconds).tolist()))
 
     def answer_sample(self, inputs: list[JsonValue]) -> list[JsonValue]:

@@ -7,7 +7,8 @@ import onnx
 from numpy.typing import NDArray
 
 from farmfork_models.apps.fridges.inputs import HEADROOM, WIDTH
-from farmfork_models.training.export import build_graph
+from farmfork_models.apps.fridges.training.curves import Curves
+from farmfork_models.training.export import build_graph, regressor_nodes
 
 
 def fridge_graph(body: str, **constants: NDArray[Any]) -> onnx.GraphProto:
@@ -27,3 +28,30 @@ def rate_graph(s_per_k: NDArray[np.float64]) -> onnx.GraphProto:
         rate = Gather (rates, slot)
         seconds = Mul (headroom, rate)"""
     return fridge_graph(body, rates=s_per_k[:, None])
+
+
+def constant_graph(seconds: NDArray[np.float64]) -> onnx.GraphProto:
+    return fridge_graph("seconds = Gather (table, slot)", table=seconds[:, None])
+
+
+def curve_graph(curves: Curves, trees: Any = None) -> onnx.GraphProto:
+    """`trees`, if given, is a scikit-learn regressor whose answer is added to the curve's log seconds."""
+    body = f"""
+        slot_low = Gather (low, slot)
+        slot_high = Gather (high, slot)
+        slot_slopes = Gather (slopes, slot)
+        intercept = Gather (intercepts, slot)
+        raised = Max (features, slot_low)
+        held = Min (raised, slot_high)
+        terms = Mul (held, slot_slopes)
+        across = Constant <value_ints = [1]> ()
+        total = ReduceSum (terms, across)
+        log_seconds = Sum (total, intercept {"" if trees is None else ", correction"})
+        seconds = Exp (log_seconds)"""
+    graph = fridge_graph(
+        body, slopes=curves.slopes, intercepts=curves.intercepts[:, None], low=curves.low, high=curves.high
+    )
+    if trees is not None:
+        for place, node in enumerate(regressor_nodes(trees, "features", "correction")):
+            graph.node.insert(place, node)
+    return graph
