@@ -31,8 +31,8 @@ class Case(NamedTuple):
     """One question: if the cooling is off from the last reading on, when is `limit_c` reached?"""
 
     device: str
-    time_ms: Sequence[int]  # ascending, at any cadence; one reading is enough
-    temperature_c: Sequence[float]
+    time_ms: Sequence[int] | NDArray[np.int64]  # ascending, at any cadence; one reading is enough
+    temperature_c: Sequence[float] | NDArray[np.float64]
     limit_c: float
     defrost: bool = False  # warming under a defrost, rather than a plain switch-off
 

@@ -86,4 +86,6 @@ class FridgePredictor:
         return list(map(Forecast, seconds.tolist(), np.minimum(lower_s, seconds).tolist()))
 
     def answer_sample(self, inputs: list[JsonValue]) -> list[JsonValue]:
-        return [list(forecast) for forecast in self.predict(TypeAdapter(list[Case]).validate_python(inputs))]
+        rows = TypeAdapter(list[tuple[str, list[int], list[float], float, bool]]).validate_python(inputs)
+        cases = [Case(*row) for row in rows]
+        return [list(forecast) for forecast in self.predict(cases)]
