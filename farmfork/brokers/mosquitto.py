@@ -77,6 +77,7 @@ class Mosquitto:
         self._write("passwords", [f"{login.username}:{login.password_hash}" for login in logins])
 
     def reload(self, pid: int) -> None:
+        """A session restored from disk has no password, so after this it queues nothing until it resumes."""
         os.kill(pid, signal.SIGHUP)
 
     def _options(self) -> list[str]:

@@ -4,6 +4,7 @@ amqtt still listens, parses packets, checks a CONNECT, matches topics, and keeps
 messages. Its own connection loop cannot be mended by plugins: it hands over a session before it checks the
 password, and gives each packet a task, which a prompt disconnect cancels. Here a login comes first, packets
 are handled in order, and every message, wills and retained ones too, passes the same two access checks.
+Without plugins, amqtt's coroutines that change subscriptions never suspend, so none needs a lock.
 """
 
 import asyncio
