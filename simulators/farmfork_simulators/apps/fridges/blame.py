@@ -13,12 +13,13 @@ import numpy as np
 from farmfork_simulators.apps.fridges import physics
 from farmfork_simulators.apps.fridges.controller import MIN_OFF_S, START_DELAY_S
 from farmfork_simulators.apps.fridges.fleet import Fleet
-from farmfork_simulators.apps.fridges.physics import AIR, COOLING, FOOD, PROBE, Flags, whole_steps
+from farmfork_simulators.apps.fridges.physics import AIR, COOLING, FOOD, PROBE, Flags, Floats, whole_steps
 
 Verdict = Literal["breach", "unpreventable", "shared"]
 
 EXCURSIONS_KEPT = 10_000
 RECOVERED_WITHIN_K = 0.1
+_UPSETS_KEPT = 16
 _LIE = "the probe read low and looked healthy"
 # A reading every 10 s, and one step for the release to arrive.
 _REACTION = whole_steps(10) + 1
@@ -36,6 +37,15 @@ class Excursion:
     reason: str
 
 
+@dataclass(frozen=True)
+class _Upset:
+    """The start of a door opening, a restock or a defrost."""
+
+    step: int
+    earliest: float  # the first step in which any controller could have answered it with the compressor
+    state_before: Floats
+
+
 class Blame:
     def __init__(self, fleet: Fleet, twin: Fleet) -> None:
         count = len(fleet.names)
@@ -49,9 +59,7 @@ class Blame:
         self._bound_step = np.full(count, -np.inf)
         self._free_step = np.full(count, -np.inf)  # when the shed's last binding let the compressor start
         self._lie_k = np.zeros(count)
-        self._upset_step = np.full(count, -np.inf)  # when the latest door, restock or defrost began
-        self._upset_lock = np.full(count, -np.inf)  # and when the minimum off time then running would end
-        self._before_upset = fleet.state.copy()
+        self._upsets: list[deque[_Upset]] = [deque(maxlen=_UPSETS_KEPT) for _ in range(count)]
         self._door_open, self._defrosting = fleet.door_open, fleet.defrosting
 
     def observe(self, held: Flags) -> None:
@@ -70,18 +78,18 @@ class Blame:
                 self._follow(index, over[index])
             self._exposed &= ~self._recovered()
         self._over = over
-        self._note_upsets()
+        self.note_upsets()
 
-    def _note_upsets(self) -> None:
+    def note_upsets(self) -> None:
+        """Call also before the first step of a run, as a door may have been opened by hand."""
         fleet = self._fleet
         door_open, defrosting = fleet.door_open, fleet.defrosting
         (which,) = ((door_open > self._door_open) | (defrosting > self._defrosting)).nonzero()
         self._door_open, self._defrosting = door_open, defrosting
-        if which.size:
-            controller = fleet.controller
-            self._upset_step[which] = fleet.step
-            self._upset_lock[which] = np.where(controller.running[which], 0, controller.locked_until[which])
-            self._before_upset[:, which] = fleet.state[:, which]
+        for index in which.tolist():
+            rests_until = 0 if fleet.controller.running[index] else fleet.controller.locked_until[index]
+            earliest = max(fleet.step + _REACTION, rests_until)
+            self._upsets[index].append(_Upset(fleet.step, earliest, fleet.state[:, [index]]))
 
     def _note_binding(self, held: Flags, raised: Flags) -> None:
         fleet, step = self._fleet, self._fleet.step - 1
@@ -147,21 +155,18 @@ class Blame:
 
     def _upset_is_the_cause(self, index: int) -> bool:
         """The shed ended as soon as it could have, or soon enough was impossible; and alone it was safe."""
-        upset_step = self._upset_step[index]
-        if upset_step == -np.inf:
-            return False
-        earliest = max(upset_step + _REACTION, self._upset_lock[index])
         turn_round = whole_steps(self._fleet.limits(index).restart_delay_s)
-        in_time = self._bound_step[index] < earliest
-        return bool(in_time or self._fleet.step <= earliest + turn_round) and self._safe_alone(
-            index, turn_round
+        return any(
+            (self._bound_step[index] < upset.earliest or self._fleet.step <= upset.earliest + turn_round)
+            and self._safe_without(upset, index, turn_round)
+            for upset in self._upsets[index]
         )
 
-    def _safe_alone(self, index: int, turn_round: int) -> bool:
-        """Replays the shed's end from just before the upset, without it."""
+    def _safe_without(self, upset: _Upset, index: int, turn_round: int) -> bool:
+        """Replays the shed's end from just before the upset, as if that had not come."""
         fleet = self._fleet
-        state, matrices = self._before_upset[:, [index]], fleet.matrices[..., [index]]
-        off = int(max(self._free_step[index] + _START_DELAY - self._upset_step[index], 0))
+        state, matrices = upset.state_before.copy(), fleet.matrices[..., [index]]
+        off = int(max(self._free_step[index] + _START_DELAY - upset.step, 0))
         for step in range(off + turn_round):
             state[COOLING] = step >= off
             physics.step(matrices, state)

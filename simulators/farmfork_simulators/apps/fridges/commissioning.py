@@ -10,8 +10,11 @@ from farmfork_simulators.apps.fridges.physics import AIR, COOLING, FOOD, PROBE, 
 TEST_S = 3600
 READING_AGE_S = 15
 MARGIN_K = 0.3
-# Food is this much warmer than usual after a long shed, a defrost or a delivery.
-WARM_FOOD_K = 1.5
+# Long sheds, defrosts and deliveries take food to about 5 °C in a chiller and -18 °C in a freezer.
+FOOD_UNDER_LIMIT_K = 3
+# A stuck probe must be noticed before it hides more than this; a healthy one lingers at turning points.
+STUCK_HIDES_K = 1.5
+STUCK_RANGE_S = (90, 300)
 
 
 def commission(build: Build, matrices: Floats) -> list[Limits]:
@@ -20,6 +23,7 @@ def commission(build: Build, matrices: Floats) -> list[Limits]:
     horizon_s = MIN_OFF_S + restart_delay_s + READING_AGE_S
     rate = _warming_k(build, air_c, probe_c, horizon_s) / horizon_s * 60
     rated_kw = (build.cooling_w / build.cop + build.fan_w) / 1000
+    stuck_s = np.clip(STUCK_HIDES_K / rate * 60, *STUCK_RANGE_S).round()
     return [
         Limits(
             limit_c=build.limit_c[index],
@@ -28,6 +32,7 @@ def commission(build: Build, matrices: Floats) -> list[Limits]:
             min_on_s=MIN_ON_S,
             min_off_s=MIN_OFF_S,
             restart_delay_s=restart_delay_s[index],
+            stuck_s=stuck_s[index],
         )
         for index in range(len(rate))
     ]
@@ -36,7 +41,7 @@ def commission(build: Build, matrices: Floats) -> list[Limits]:
 def _switch_off(build: Build, matrices: Floats) -> tuple[Floats, Floats, Floats]:
     """By day, from the bottom of the band: the air, the probe, and the last state under the limit."""
     state = physics.steady_state(build, build.cut_out_c, daylight=1)
-    state[FOOD] = (build.cut_out_c + build.cut_in_c) / 2 + WARM_FOOD_K
+    state[FOOD] = build.limit_c - FOOD_UNDER_LIMIT_K
     at_limit = state.copy()
     air_c, probe_c = np.empty((2, physics.whole_steps(TEST_S), len(build.limit_c)))
     for row in range(len(air_c)):
@@ -59,7 +64,7 @@ def _turn_round_s(matrices: Floats, state: Floats) -> Floats:
 def _warming_k(build: Build, air_c: Floats, probe_c: Floats, horizon_s: Floats) -> Floats:
     """The worst rise over the horizon, from the probe's reading to the true air, that ends near the limit.
 
-    Cold air warms faster, but has the room to. Counting that would refuse nearly every shed of an ORNL case.
+    Cold air warms faster, but has the room to. Counting that would cut an ORNL case's sheds by about half.
     """
     rows = np.arange(len(air_c) - physics.whole_steps(horizon_s.max()))[:, None]
     later_c = np.take_along_axis(air_c, rows + (horizon_s / STEP_S).astype(int), axis=0) + MARGIN_K

@@ -70,7 +70,7 @@ DESIGNS: dict[str, dict[str, float]] = {
         "air_share": 0,
         "fan_w": 80,
         "heater_w": 900,
-        "door_w": 1200,
+        "door_w": 1600,
         "defrost_s": 1080,
     },
 }

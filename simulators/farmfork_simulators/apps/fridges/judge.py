@@ -20,6 +20,7 @@ class Judge:
         self.fleet = fleet
         self.twin = fleet.copy()
         self.twin.release(range(len(fleet.names)))
+        self.twin.shift_setpoint(range(len(fleet.names)), 0)
         self.sheds = 0
         self.held_s = 0.0
         self.longest_hold_s = 0.0
@@ -50,6 +51,7 @@ class Judge:
         fleet, twin = self.fleet, self.twin
         if fleet.time_s != twin.time_s:
             raise InputError("The fleet was advanced without its judge; call the judge's advance instead.")
+        self._blame.note_upsets()
         for _ in zip(fleet.steps(seconds), twin.steps(seconds), strict=True):
             held = fleet.controller.leased_until >= fleet.step
             self._hold_s = (self._hold_s + STEP_S) * held
