@@ -183,7 +183,7 @@ def _database(url: str) -> Database[_Document]:
             journal=True,
             serverSelectionTimeoutMS=round(CONNECT_TIMEOUT_S * 1000),
             connectTimeoutMS=round(CONNECT_TIMEOUT_S * 1000),
-            timeoutMS=round(REPLY_TIMEOUT_S * 1000),
+            socketTimeoutMS=round(REPLY_TIMEOUT_S * 1000),
         )
         return client.get_default_database("farmfork")
     except OSError as error:
