@@ -80,6 +80,12 @@ def test_random_writes_agree_with_a_dictionary(series):
         assert series.count(device, "a") == sum("a" in values for _, values in rows)
 
 
+def test_a_long_block_lands_whole(series):
+    block = Block("d", list(range(101)), {"a": [n / 4 for n in range(101)], "b": [None] * 100 + [1.0]})
+    assert series.write([block]) == []
+    assert series.read("d") == block
+
+
 def test_predictions_are_kept_apart_by_model(series):
     blocks = [
         Block("d", [T0], {"a": [1.0]}),

@@ -19,7 +19,7 @@ from farmfork_cloud.stores.records import Page, R, Record
 from farmfork_protocols.errors import InputError, Unavailable
 
 CONNECT_TIMEOUT_S = 3.0
-REPLY_TIMEOUT_S = 8.0
+REPLY_TIMEOUT_S = 5.0
 _DUPLICATE_KEY = 11000
 _BUCKET = "gridfs"
 # The driver follows the cause with its whole view of the cluster.

@@ -91,7 +91,8 @@ def _fault(time_ms: int, name: str, value: Any) -> str | None:
 
 
 def _without_blanks(block: Block) -> Block:
-    if block.columns and not any(None in column for column in block.columns.values()):
+    # Comparing floats with None is slow, so it is left for columns that have a zero or a gap.
+    if block.columns and all(all(column) or None not in column for column in block.columns.values()):
         return block
     columns = {name: column for name, column in block.columns.items() if column.count(None) < len(column)}
     blank = (None,) * len(columns)

@@ -7,7 +7,7 @@ reach SQL, and the table is only as wide as the widest series, however many name
 import sqlite3
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +32,8 @@ _MIGRATIONS = [
     ) WITHOUT ROWID
     """
 ]
+# Far cheaper than a statement for each row, with few enough shapes to stay in the statement cache.
+_ROWS_PER_STATEMENT = 32
 _IN_RANGE = "series = ? AND time_ms >= ? AND time_ms < ?"
 
 
@@ -156,11 +158,16 @@ def _write(connection: sqlite3.Connection, block: Block) -> list[Refusal]:
         (series.id, block.device, block.model, to_json(newest_ms).decode()),
     )
     columns = series.columns()
-    connection.executemany(
-        _upsert(tuple(columns[name] for name in block.columns)),
-        zip(repeat(series.id or saved.lastrowid), block.time_ms, *block.columns.values(), strict=False),
-    )
+    _merge(connection, series.id or saved.lastrowid, tuple(columns[name] for name in block.columns), block)
     return refusals
+
+
+def _merge(connection: sqlite3.Connection, id: int | None, columns: tuple[str, ...], block: Block) -> None:
+    values = list(chain.from_iterable(zip(repeat(id), block.time_ms, *block.columns.values(), strict=False)))
+    width = 2 + len(columns)
+    for start in range(0, len(values), width * _ROWS_PER_STATEMENT):
+        part = values[start : start + width * _ROWS_PER_STATEMENT]
+        connection.execute(_upsert(columns, len(part) // width), part)
 
 
 def _newest_ms(times_ms: list[int], column: list[float | None]) -> int:
@@ -174,9 +181,10 @@ def _widen(connection: sqlite3.Connection, width: int) -> None:
 
 
 @lru_cache(maxsize=256)
-def _upsert(columns: tuple[str, ...]) -> str:
+def _upsert(columns: tuple[str, ...], rows: int) -> str:
+    row = f"(?, ?{', ?' * len(columns)})"
     merged = ", ".join(f"{column} = coalesce(excluded.{column}, {column})" for column in columns)
     return (
-        f"INSERT INTO points (series, time_ms, {', '.join(columns)}) VALUES (?, ?{', ?' * len(columns)})"
+        f"INSERT INTO points (series, time_ms, {', '.join(columns)}) VALUES {', '.join([row] * rows)}"
         f" ON CONFLICT (series, time_ms) DO UPDATE SET {merged}"
     )
