@@ -43,15 +43,20 @@ def prepare(cases: Sequence[Case]) -> NDArray[np.float32]:
     for row, case in zip(trace_c, cases, strict=True):
         row[:] = np.interp(_OFFSETS_MS + case.time_ms[-1], case.time_ms, case.temperature_c)
     now_c = trace_c[:, -1]
-    features = np.empty((len(cases), WIDTH), dtype=np.float32)
-    headroom_k = np.maximum([case.limit_c for case in cases] - now_c, MIN_HEADROOM_K)
-    features[:, HEADROOM] = headroom_k
+    features = np.zeros((len(cases), WIDTH), dtype=np.float32)
     features[:, DEFROST] = [case.defrost for case in cases]
-    features[:, LOG_HEADROOM] = np.log(headroom_k)
-    features[:, LOG_BENT_HEADROOM] = np.log(headroom_k + 2)
     features[:, TEMPERATURE] = now_c
     # An open door's spike should not outweigh everything else.
     features[:, RISES] = np.arcsinh(now_c[:, None] - trace_c[:, :-1])
+    return with_headroom(features, [case.limit_c for case in cases] - now_c)
+
+
+def with_headroom(features: NDArray[np.float32], headroom_k: NDArray[np.float64]) -> NDArray[np.float32]:
+    """The same readings, asked about another limit."""
+    features, headroom_k = features.copy(), np.maximum(headroom_k, MIN_HEADROOM_K)
+    features[:, HEADROOM] = headroom_k
+    features[:, LOG_HEADROOM] = np.log(headroom_k)
+    features[:, LOG_BENT_HEADROOM] = np.log(headroom_k + 2)
     features[:, SCALED_RISES] = features[:, RISES] / (1 + headroom_k[:, None])
     return features
 

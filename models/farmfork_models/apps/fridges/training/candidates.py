@@ -16,7 +16,7 @@ from farmfork_models.apps.fridges.training.slots import Layout
 
 RECENT_EPISODES = 10
 # Trees gain little from more rows than this, and the cost of a fit stays bounded.
-MAX_TREE_ROWS = 20_000
+MAX_TREE_ROWS = 10_000
 
 
 class Fitted(NamedTuple):
@@ -53,7 +53,7 @@ def forest_curve(train: Examples, layout: Layout, seed: int) -> Fitted:
     telling = np.flatnonzero(train.reached | (residual > 0))
     chosen = np.random.default_rng(seed).permutation(telling)[:MAX_TREE_ROWS]
     trees = ExtraTreesRegressor(
-        30, max_leaf_nodes=64, min_samples_leaf=10, max_features=0.5, random_state=seed
+        20, max_leaf_nodes=64, min_samples_leaf=10, max_features=0.5, random_state=seed
     )
     trees.fit(train.features[chosen], residual[chosen].clip(-0.7, 0.7))
     return Fitted(

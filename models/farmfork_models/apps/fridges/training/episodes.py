@@ -17,6 +17,8 @@ FREEZER_LIMIT_C, CHILLER_LIMIT_C = -15.0, 8.0
 FREEZER_BELOW_C = -5.0
 # Shorter rests say little. A longer minimum would drop the fastest fridges' rests, and so mislead.
 MIN_REST_S = 120
+# A thermostat rests a hundred times a day, much alike. Past this many, they are sampled evenly.
+MAX_RESTS = 200
 # In a log with no flags, a warm-up is a rise of this much, for this long, that never falls back by TURN_K.
 MIN_RISE_K, MIN_RISE_S, TURN_K = 2.0, 300, 0.5
 # A step is a gap if it exceeds both this and one and a half times the log's usual step.
@@ -65,6 +67,7 @@ class Episode:
     start: int
     stop: int
     defrost: bool
+    rest: bool = False  # the thermostat's own doing, and over before the limit
 
     @property
     def start_ms(self) -> int:
@@ -74,6 +77,10 @@ class Episode:
     def end_ms(self) -> int:
         return int(self.trace.time_ms[self.stop - 1])
 
+    @property
+    def peak_c(self) -> float:
+        return float(self.trace.temperature_c[self.start : self.stop].max())
+
 
 def mine(history: History) -> list[Episode]:
     """In time order. A gap ends an episode, and one whose beginning was not seen is left out."""
@@ -82,11 +89,14 @@ def mine(history: History) -> list[Episode]:
         return []
     state = _state(trace)
     flagged = state.any() or np.isfinite(trace.flags["compressor"]).any()
-    return [
+    episodes = [
         episode
         for first, stop in unbroken(trace)
         for episode in (_flagged(trace, state, first, stop) if flagged else _inferred(trace, first, stop))
     ]
+    rests = [episode for episode in episodes if episode.rest]
+    kept = {episode.start for episode in rests[:: len(rests) // (MAX_RESTS + 1) + 1]}
+    return [episode for episode in episodes if not episode.rest or episode.start in kept]
 
 
 def unbroken(trace: Trace) -> Iterator[tuple[int, int]]:
@@ -105,10 +115,13 @@ def _state(trace: Trace) -> NDArray[np.int64]:
 def _flagged(trace: Trace, state: NDArray[np.int64], first: int, end: int) -> Iterator[Episode]:
     changes = np.flatnonzero(np.diff(state[first:end])) + first + 1
     for start, stop in pairwise([*changes.tolist(), end]):
-        episode = Episode(trace, start, stop, defrost=bool(state[start] == _DEFROST))
-        # The rest that follows a defrost starts from a hot coil, so it is neither kind of warming.
+        defrost = bool(state[start] == _DEFROST)
+        shed = (trace.flags["shed"][start:stop] == 1).any()
+        rest = not (defrost or shed or trace.temperature_c[start:stop].max() >= trace.limit_c)
+        episode = Episode(trace, start, stop, defrost, rest)
+        # The pause that follows a defrost starts from a hot coil, so it is neither kind of warming.
         switched_off = state[start] == _OFF and state[start - 1] == _COOLING
-        if (episode.defrost or switched_off) and episode.end_ms - episode.start_ms >= MIN_REST_S * 1000:
+        if (defrost or switched_off) and episode.end_ms - episode.start_ms >= MIN_REST_S * 1000:
             yield episode
 
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
+from farmfork_models.apps.fridges.bound import PEAKS
 from farmfork_models.apps.fridges.inputs import number_slots
 from farmfork_models.apps.fridges.predictor import SHIPPED, FridgePredictor, Settings
-from farmfork_models.apps.fridges.training.bounds import calibrate
+from farmfork_models.apps.fridges.training.calibration import calibrate
 from farmfork_models.apps.fridges.training.candidates import BASELINES, CANDIDATES
 from farmfork_models.apps.fridges.training.episodes import Episode
 from farmfork_models.apps.fridges.training.questions import ask, examples
@@ -45,9 +46,10 @@ def learn(
         loss=lambda validated, estimate_s: loss_s(rows[validated], estimate_s),
     )
     fitted = {name: candidate(rows, layout, seed) for name, candidate in CANDIDATES.items()}
+    bound, peaks_c = calibrate(training, slots, rows[outcome.validated], outcome.predictions)
     settings = Settings(
         known=layout.known,
-        bound=calibrate(rows[outcome.validated], outcome.predictions),
+        bound=bound,
         baselines=list(BASELINES),
         trained_until_ms={
             episode.trace.name: episode.end_ms for episode in sorted(training, key=lambda e: e.end_ms)
@@ -66,13 +68,13 @@ def learn(
 
     cases, answers = ask(held_out)
     figures = []
-    for name, bundle in {SHIPPED: seal(manifest, graphs, {}), **rivals}.items():
+    for name, bundle in {SHIPPED: seal(manifest, graphs, {PEAKS: peaks_c}), **rivals}.items():
         figures += score_predictor(name, FridgePredictor(bundle), cases, answers)
     held_rows = examples(held_out, slots)
     for name, model in fitted.items():
         figures += score(name, answers, model.predict(held_rows))
         figures.append(Figure(model=name, metric="validation_loss_s", value=round(outcome.losses[name], 2)))
-    return seal(manifest.model_copy(update={"figures": figures}), graphs, {})
+    return seal(manifest.model_copy(update={"figures": figures}), graphs, {PEAKS: peaks_c})
 
 
 def progress_of(episodes: Sequence[Episode]) -> NDArray[np.float64]:

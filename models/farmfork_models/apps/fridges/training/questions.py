@@ -27,6 +27,7 @@ class Answers:
     """One row for each question."""
 
     episode: NDArray[np.int64]
+    rest: NDArray[np.bool_]
     seconds: NDArray[np.float64]  # until the temperature was reached, or else until the episode ended
     reached: NDArray[np.bool_]
     at_start: NDArray[np.bool_]
@@ -38,8 +39,12 @@ class Answers:
         return np.where(self.reached, np.abs(short_s), np.maximum(short_s, 0))
 
     def importance(self) -> NDArray[np.float64]:
-        """The main question counts as much as the ladder from the start, and later readings for less."""
-        return np.where(self.at_limit, 1.0, np.where(self.at_start, 0.2, 0.07))
+        """The main question counts as much as the ladder from the start, and later readings for less.
+
+        Rests are many, and are not what the model is for.
+        """
+        question = np.where(self.at_limit, 1.0, np.where(self.at_start, 0.2, 0.07))
+        return np.where(self.rest, 0.2 * question, question)
 
     def __getitem__(self, rows: NDArray[np.bool_] | NDArray[np.intp]) -> Self:
         return type(self)(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -55,14 +60,15 @@ class Examples(Answers):
 
 def warmed(episode: Episode) -> bool:
     """Whether any question about it has an answer that is not censored."""
-    path_c = episode.trace.temperature_c[episode.start : episode.stop]
-    return bool(path_c.max() >= path_c[0] + RISES_K[0])
+    return bool(episode.peak_c >= episode.trace.temperature_c[episode.start] + RISES_K[0])
 
 
 def ask(episodes: Sequence[Episode]) -> tuple[list[Case], Answers]:
-    rows = [(index, *row) for index, episode in enumerate(episodes) for row in _questions(episode)]
-    episode, cases, seconds, reached, at_start, at_limit = zip(*rows, strict=True)
-    return list(cases), Answers(*map(np.array, (episode, seconds, reached, at_start, at_limit)))
+    rows = [
+        (index, episode.rest, *row) for index, episode in enumerate(episodes) for row in _questions(episode)
+    ]
+    episode, rest, cases, seconds, reached, at_start, at_limit = zip(*rows, strict=True)
+    return list(cases), Answers(*map(np.array, (episode, rest, seconds, reached, at_start, at_limit)))
 
 
 def examples(episodes: Sequence[Episode], slots: dict[tuple[str, bool], int]) -> Examples:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import compress
 
 from pydantic import JsonValue
+from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from farmfork_models.apps.fridges.predictor import SHIPPED, FridgePredictor
 from farmfork_models.apps.fridges.training.episodes import Episode, Trace, mine
@@ -49,7 +50,8 @@ def train(
     if previous:
         rivals[PREVIOUS] = previous
         held_out = _unseen_by(_open(previous), held_out)
-    bundle = learn(training, held_out, rivals, seed=seed, data=data)
+    with threadpool_limits(1):  # the matrices are small, and BLAS threads would only spin
+        bundle = learn(training, held_out, rivals, seed=seed, data=data)
     losses = {figure.model: figure.value for figure in bundle.manifest.figures if figure.metric == LOSS}
     return Trained(bundle, better=previous is None or losses[SHIPPED] < losses[PREVIOUS])
 
