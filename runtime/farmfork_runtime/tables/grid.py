@@ -8,10 +8,12 @@ import zlib
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, time
-from itertools import islice
+from itertools import compress, islice
 from pathlib import Path
 
 import chardet
+import numpy as np
+from numpy.typing import NDArray
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from farmfork_protocols.errors import InputError
@@ -24,6 +26,7 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 _WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # The comma comes last and so loses ties: it is also a decimal mark.
 _SEPARATORS = "\t;|,"
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 _SHEET_CORNER = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
 
 
@@ -32,7 +35,7 @@ class Grid:
     """The rows that hold anything, and the line on which each starts. A workbook has no separator."""
 
     rows: list[Row]
-    lines: list[int]
+    lines: NDArray[np.int64]
     separator: str = ""
     notes: tuple[str, ...] = ()
 
@@ -75,17 +78,24 @@ def _read_text(path: Path, data: bytes) -> Grid:
     text.seek(0)
     # Without `strict`, one stray quote would swallow the rows after it.
     reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    rows, lines, line = [], [], 1
+    rows: list[Row] = []
     try:
-        for fields in reader:
-            row = tuple(map(str.strip, fields))
-            if any(row):
-                rows.append(row)
-                lines.append(line)
-            line = reader.line_num + 1
+        rows.extend(map(tuple, reader))
     except csv.Error as error:
+        line = _starting_lines(rows)[-1]
         raise InputError(f"{path}, line {line}: not valid CSV ({error}). Check its quotes.") from error
-    return Grid(rows, lines, separator)
+    lines = np.arange(1, len(rows) + 1) if reader.line_num == len(rows) else _starting_lines(rows)[:-1]
+    return Grid(*_without_empty(rows, lines), separator)
+
+
+def _starting_lines(rows: list[Row]) -> NDArray[np.int64]:
+    """The line of each row and of the one that would follow. A quoted cell may span several."""
+    return np.cumsum([1, *(1 + len(_LINE_BREAK.findall(" ".join(row))) for row in rows)])
+
+
+def _without_empty(rows: list[Row], lines: NDArray[np.int64]) -> tuple[list[Row], NDArray[np.int64]]:
+    filled = list(map(str.strip, map("".join, rows)))
+    return list(compress(rows, filled)), lines[np.fromiter(map(bool, filled), bool)]
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:
@@ -111,19 +121,20 @@ def _read_workbook(path: Path, data: bytes) -> Grid:
             for sheet in book.sheets_metadata
             if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
         ]
-    except (CalamineError, zipfile.BadZipFile, zlib.error, RuntimeError) as error:
+    except InputError:
+        raise
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
         raise InputError(f"{path} is not a readable workbook ({error}). Save it as CSV or xlsx.") from error
     sheets = [sheet for sheet in sheets if sheet.height]
     if not sheets:
-        return Grid([], [])
+        raise InputError(f"{path} is empty.")
     sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
     check_cells(path, sheet.height * sheet.width)
     first_line = sheet.start[0] + 1 if sheet.start else 1
-    rows = (tuple(map(_as_text, cells)) for cells in sheet.to_python())
-    filled = {line: row for line, row in enumerate(rows, first_line) if any(row)}
+    rows = [tuple(map(_as_text, cells)) for cells in sheet.to_python()]
     others = ", ".join(repr(other.name) for other in sheets if other is not sheet)
     notes = (f"Read the largest sheet, {sheet.name!r}, and not {others}.",) if others else ()
-    return Grid(list(filled.values()), list(filled), notes=notes)
+    return Grid(*_without_empty(rows, first_line + np.arange(len(rows))), notes=notes)
 
 
 def _check_unpacked_size(path: Path, data: bytes) -> None:
@@ -142,4 +153,4 @@ def _check_unpacked_size(path: Path, data: bytes) -> None:
 def _as_text(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
-    return cell.isoformat() if isinstance(cell, date | time) else str(cell).strip()
+    return cell.isoformat() if isinstance(cell, date | time) else str(cell)

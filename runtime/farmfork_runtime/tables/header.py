@@ -41,8 +41,7 @@ def is_comment(row: Row) -> bool:
 
 
 def find_header(rows: Sequence[Row]) -> int | None:
-    """The header's index, or None if the data starts without one."""
-    rows = rows[:SAMPLE_ROWS]
+    """The header's index among a file's first rows, or None if the data starts without one."""
     kinds = [dict(enumerate(map(kind_of, row[:100]))) for row in rows]
     body = range(len(rows) // 2, len(rows))
     typed = _typed_columns([kinds[index] for index in body])
@@ -61,11 +60,13 @@ def find_header(rows: Sequence[Row]) -> int | None:
             if data_rows == 3 or any(earlier in wide for earlier in candidates):
                 break
 
-    def merit(index: int) -> tuple[int, bool, bool, int]:
+    def merit(index: int) -> tuple[int, ...]:
         row = rows[index]
+        # A log's header is the row nearest its times. Elsewhere that may be data, such as `leek,sold out`.
+        place = (index,) if Kind.TIME in typed.values() else (sum(map(bool, row)), -index)
         named = [column for column, kind in typed.items() if kind is Kind.NUMBER] or list(typed)
         names = {row[column] for column in named if column < len(row)} - {""}
-        return len(names), not is_comment(row), not any(map(is_unit, row)), index
+        return len(names), not is_comment(row), not any(map(is_unit, row)), *place
 
     if candidates := [index for index in candidates if index in wide or not rows[index][0]]:
         return max(candidates, key=merit)

@@ -114,7 +114,7 @@ def _sources(table: Table, mapping: Mapping[str, str], time_columns: list[str]) 
             sources[quantity] = found[0]
     if not sources:
         raise InputError(
-            f"{table.path} has no column named as a quantity. Say what a column holds with --map COL=QUANTITY. "
+            f"{table.path} has no column named as a quantity. Say what one holds with --map COL=QUANTITY. "
             f"{table.listing()} The quantities are {', '.join(QUANTITIES)}."
         )
     return dict(sorted(sources.items(), key=lambda source: table.names.index(source[1])))
@@ -133,7 +133,7 @@ def _refuse_long_form(table: Table, ignored: list[str], timed: NDArray[np.bool_]
 
 
 def _measurements(table: Table, column: str, name: str) -> tuple[Floats, Reasons, list[str]]:
-    """The values in the quantity's unit, the rows refused for each reason, and a note of any conversion."""
+    """The values in the quantity's unit, the rows refused for each reason, and any note."""
     quantity = QUANTITIES[name]
     conversion = stated_conversion(column, quantity.unit)
     values, is_text = table.numbers_and_text(column, conversion.unit if conversion else quantity.unit)
@@ -156,7 +156,7 @@ def _measurements(table: Table, column: str, name: str) -> tuple[Floats, Reasons
 def _merge_repeats(
     path: Path, time_ms: NDArray[np.int64], values: pd.DataFrame
 ) -> tuple[NDArray[np.int64], pd.DataFrame, list[LeftOut]]:
-    """One row for each time, in order. Rows of one time fill each other's gaps, and the first value stands."""
+    """One row a time, in order. Rows of one time fill each other's gaps, and the first value stands."""
     distinct_ms, first, group = np.unique(time_ms, return_index=True, return_inverse=True)
     if len(distinct_ms) == len(time_ms):
         return distinct_ms, values.iloc[first], []
@@ -164,8 +164,8 @@ def _merge_repeats(
     differs = (values.notna().to_numpy() & (values.to_numpy() != merged.to_numpy()[group])).any(axis=1)
     if differs.sum() >= max(3, len(time_ms) / 3):
         raise InputError(
-            f"{path}: {differs.sum():,} of {len(time_ms):,} rows, from line {values.index[differs][0]}, repeat "
-            "an earlier time with other values. If it holds several devices, save one file for each. "
+            f"{path}: {differs.sum():,} of {len(time_ms):,} rows, from line {values.index[differs][0]}, "
+            "repeat an earlier time with other values. If it holds several devices, save one file for each. "
             "If another column has finer times, give --time; if the clocks went back, give --zone."
         )
     reason = "repeating an earlier time with other values (if the clocks went back, give --zone)"

@@ -9,7 +9,8 @@ import re
 from collections.abc import Collection, Iterable
 
 PLACEHOLDER = re.compile(
-    r"[-\u2010-\u2015\u2212_.?*]*|n[./]?[ad]\.?|[-+]?nan|nat|null|none|nil|missing|no ?data|\\n|<na>|#n/?[av]",
+    r"[-\u2010-\u2015\u2212_.?*]*|n[./]?[ad]\.?|[-+]?nan|nat|null|none|nil|missing"
+    r"|no ?data|\\n|<na>|#n/?[av]",
     re.IGNORECASE,
 )
 # Spreadsheets save true and false in their user's language.
@@ -25,7 +26,8 @@ _MINUS = "\u2212\u2013"
 _SIGN = rf"[-+{_MINUS}]? ?"
 _GAP = " \u00a0\u202f\u2009'\u2019"
 _TO_PLAIN = str.maketrans(_MINUS + ",", "--.", _GAP)
-_EITHER_WAY = re.compile(rf"^{_SIGN}[1-9]\d{{0,2}}([.,])\d{{3}}$", re.MULTILINE)
+_ACCOUNTING_NEGATIVE = re.compile(r"\(([\d.,]+)\)|([\d.,]+)-")
+_EITHER_WAY = re.compile(rf"^\(?{_SIGN}[1-9]\d{{0,2}}([.,])\d{{3}}[-)]?$", re.MULTILINE)
 _BY_DECIMAL_MARK = {
     mark: re.compile(
         rf"{_SIGN}(?=[{mark}]?\d)(?:[1-9]\d{{0,2}}(?:[{group}{_GAP}]\d{{3}})+|\d*)"
@@ -45,6 +47,8 @@ def read_number(text: str, decimal_mark: str = ".") -> float:
     for mark, group in (".,", ",.") if decimal_mark == "." else (",.", ".,"):
         if _BY_DECIMAL_MARK[mark].fullmatch(text):
             return float(text.replace(group, "").translate(_TO_PLAIN))
+    if accounting := _ACCOUNTING_NEGATIVE.fullmatch(text):
+        return -read_number(accounting[1] or accounting[2], decimal_mark)
     return _FLAGS.get(text.lower(), math.nan)
 
 

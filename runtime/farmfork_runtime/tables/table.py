@@ -4,6 +4,8 @@ import re
 import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, compress
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +100,7 @@ class Table:
         line = self.cells.index[codes == texts.index(text)][0] if text in texts else self.cells.index[0]
         raise InputError(
             f"{self.path}, line {line}: {text!r} in column {column!r} is ambiguous, as {mark!r} may mark "
-            "decimals or thousands. Save the file with one decimal mark and no thousands separators, or as xlsx."
+            "decimals or thousands. Save the file without thousands separators, or as xlsx."
         )
 
     @cached_property
@@ -109,27 +111,32 @@ class Table:
 
 def read_table(path: Path) -> Table:
     grid = read_grid(path)
-    top = find_header(grid.rows)
+    sample = [tuple(map(str.strip, row)) for row in grid.rows[:SAMPLE_ROWS]]
+    top = find_header(sample)
     if top is None:
         raise InputError(f"{path} has no header. Add a first line that names its columns.")
-    header, start = grid.rows[top], top + 1
-    units = find_units(grid.rows[start : start + SAMPLE_ROWS])
-    # Files that were joined end to end repeat their header.
-    kept = [
-        index
-        for index, row in enumerate(grid.rows[start:], start)
-        if row != header and row != units and not is_comment(row)
-    ]
-    if not kept:
+    header, units = sample[top], find_units(sample[top + 1 :])
+    rows, lines = _body(grid, top, headings=grid.rows[top : top + (2 if units else 1)])
+    if not rows:
         raise InputError(f"{path} has no rows under its header, on line {grid.lines[top]}.")
-    check_cells(path, len(kept) * len(header))
-    rows = [grid.rows[index] for index in kept]
-    lines = np.array(grid.lines, dtype=np.int64)[kept]
+    check_cells(path, len(rows) * len(header))
     notes = _fit_rows(path, grid, header, rows, lines)
-    names = column_names(header, units)
-    cells = pd.DataFrame(rows, index=pd.Index(lines, name="line"), columns=names, dtype=object)
-    unused = [name for name, cell in zip(names, header, strict=True) if not cell and not cells[name].any()]
-    return Table(path, cells.drop(columns=unused), grid.separator, grid.notes + notes)
+    texts = np.fromiter(map(str.strip, chain.from_iterable(rows)), object).reshape(len(rows), len(header))
+    index = pd.Index(lines, name="line")
+    cells = pd.DataFrame(texts, index, column_names(header, units), dtype=object, copy=False)
+    used = [bool(cell) or any(texts[:, place]) for place, cell in enumerate(header)]
+    return Table(path, cells.loc[:, used], grid.separator, grid.notes + notes)
+
+
+def _body(grid: Grid, top: int, headings: list[Row]) -> tuple[list[Row], NDArray[np.int64]]:
+    """The rows below the header, less comments and the headings that files joined end to end repeat."""
+    kept = np.arange(len(grid.rows)) > top
+    # Only a row that starts like one of those needs a closer look.
+    initials = np.array(list(map(itemgetter(0), grid.rows)), dtype="U1")
+    suspects = kept & np.isin(initials, ["#", "/", *(heading[0][:1] for heading in headings)])
+    for index in np.flatnonzero(suspects):
+        kept[index] = grid.rows[index] not in headings and not is_comment(grid.rows[index])
+    return list(compress(grid.rows, kept.tolist())), grid.lines[kept]
 
 
 def _fit_rows(
@@ -141,7 +148,7 @@ def _fit_rows(
     short = []
     for index in np.flatnonzero(np.fromiter(map(len, rows), np.int64) != width):
         row = rows[index]
-        if len(row) > width and any(row[named:]):
+        if len(row) > width and "".join(row[named:]).strip():
             raise InputError(
                 f"{path}, line {lines[index]} has {len(row)} fields, but the header has {width}. "
                 f"Name every column, and put quotes around any value that holds {grid.separator!r}."

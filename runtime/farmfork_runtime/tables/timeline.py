@@ -32,12 +32,12 @@ class Timeline:
 def read_timeline(table: Table, options: LogOptions) -> Timeline:
     forms = {name: _form(table, name, named=False) for name in table.names}
     clock = None
+    notes: list[str] = []
     if options.time:
         column = table.column(options.time)
         forms[column] = _form(table, column, named=True)
         if forms[column] == "clock":
             clock, column = column, _nearest(forms, column, "date", "number") or column
-        notes = []
     else:
         column, notes = _choose(table, forms)
     times = _read(table, column, forms[column], options)
@@ -109,11 +109,9 @@ def _choose(table: Table, forms: dict[str, str | None]) -> tuple[str, list[str]]
     def merit(name: str) -> tuple[bool, ...]:
         cells = table.cells[name]
         has_clock = forms[name] != "date" or "clock" in forms.values()
-        return (
-            cells.iloc[0] != cells.iloc[-1] or forms[name] == "date",
-            has_clock,
-            bool(_TIME_NAME.search(name)),
-        )
+        # A column that never changes is the time of the export, unless it is the date of one day's log.
+        runs = cells.iloc[0] != cells.iloc[-1] or (forms[name] == "date" and has_clock)
+        return runs, has_clock, bool(_TIME_NAME.search(name))
 
     column = max(found, key=merit)
     others = ", ".join(repr(name) for name in found if name != column)

@@ -44,7 +44,8 @@ def read_times(cells: "pd.Series[str]", order: Order | None) -> Times:
         layout = layout_of(str(shape))
         if layout is None or not layout.date:
             continue
-        digits = texts[rows].astype(f"U{len(str(shape))}").view(np.uint32).reshape(len(rows), -1)
+        characters = texts[rows].astype(f"U{len(str(shape))}").view(np.uint32).reshape(len(rows), -1)
+        digits = np.asfortranarray(characters, dtype=np.uint8)
         dates[:, rows], fixed[rows] = _date_parts(digits, layout, order)
         short_year[rows] = all(end - start <= 2 for start, end in layout.date)
         clock_ms[rows], offset_ms[rows] = _clock_and_offset_ms(digits, layout)
@@ -69,7 +70,7 @@ def read_times(cells: "pd.Series[str]", order: Order | None) -> Times:
 
 
 def times_from_numbers(values: Floats) -> Times | None:
-    """Excel's serial days, or seconds to nanoseconds since 1970, if nearly all the numbers are one of them."""
+    """Excel's serial days, or seconds to nanoseconds since 1970, if most of the numbers are one of them."""
     # Serials are often saved with five decimals, which is to the second.
     scales = [(np.round((values - _EXCEL_DAYS_TO_1970) * 86_400) * 1000, np.nan, "Excel serial dates")]
     for per_ms, unit in ((1e-3, "seconds"), (1, "milliseconds"), (1e3, "microseconds"), (1e6, "nanoseconds")):
@@ -82,12 +83,14 @@ def times_from_numbers(values: Floats) -> Times | None:
     return None
 
 
-def _number(digits: NDArray[np.uint32], span: Span) -> Floats:
-    start, end = span
-    return (digits[:, start:end] - float(ord("0"))) @ 10.0 ** np.arange(end - start)[::-1]
+def _number(digits: NDArray[np.uint8], span: Span) -> Floats:
+    value = np.zeros(len(digits))
+    for place in range(*span):
+        value = value * 10 + (digits[:, place] - ord("0"))
+    return value
 
 
-def _date_parts(digits: NDArray[np.uint32], layout: Layout, order: Order | None) -> tuple[list[Floats], bool]:
+def _date_parts(digits: NDArray[np.uint8], layout: Layout, order: Order | None) -> tuple[list[Floats], bool]:
     """Year, month and day with True, or with False three numbers in an order yet to be settled."""
     parts = [_number(digits, span) for span in layout.date]
     lengths = [end - start for start, end in layout.date]
@@ -97,7 +100,7 @@ def _date_parts(digits: NDArray[np.uint32], layout: Layout, order: Order | None)
     return [year, np.full(len(digits), float(layout.month)), day], True
 
 
-def _clock_and_offset_ms(digits: NDArray[np.uint32], layout: Layout) -> tuple[Floats, Floats]:
+def _clock_and_offset_ms(digits: NDArray[np.uint8], layout: Layout) -> tuple[Floats, Floats]:
     hour, minute, second, offset_h, offset_min = (
         _number(digits, layout.clock.get(name, (0, 0)))
         for name in ("hour", "minute", "second", "offset_h", "offset_min")

@@ -41,9 +41,8 @@ def local_to_utc_ms(wall_ms: Floats, zone: tzinfo) -> tuple[Floats, int]:
         local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT").tz_convert(None)
         for summer in (True, False)
     ]
-    utc_ms, later_ms = np.sort(
-        [(times - pd.Timestamp(0)) / pd.Timedelta(1, "ms") for times in passes], axis=0
-    )
+    since_1970 = np.array([times.to_numpy() for times in passes]) - np.datetime64(0, "ms")
+    utc_ms, later_ms = np.sort(since_1970 / np.timedelta64(1, "ms"), axis=0)
     repeated = np.flatnonzero(later_ms > utc_ms)
     if np.sign(np.diff(wall_ms)).sum() < 0:
         repeated = repeated[::-1]
