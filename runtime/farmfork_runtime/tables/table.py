@@ -76,7 +76,7 @@ class Table:
         """The values, and where a NaN stands for text that is no placeholder. Cells may end in `unit`."""
         column = self.column(name)
         codes, distinct = pd.factorize(self.cells[column].to_numpy())
-        texts = [text.removesuffix(unit).rstrip() for text in distinct]
+        texts = [text.removesuffix(unit).removesuffix(unit.lower()).rstrip() for text in distinct]
         mark = self._decimal_mark(column, texts, codes)
         values = np.array([read_number(text, mark) for text in texts], dtype=np.float64)
         is_text = ~np.isfinite(values)
