@@ -50,6 +50,7 @@ class DesiredModel(Message):
 class DesiredState(Message):
     kind: Literal["desired"] = "desired"
     version: int = 0
+    zone: str = "UTC"  # the site's, for device times that have no offset
     devices: dict[Id, DesiredDevice] = {}
     models: list[DesiredModel] = []
 

@@ -1,6 +1,7 @@
 """The errors that users see."""
 
-from pydantic import ValidationError
+from collections.abc import Sequence
+from typing import Any, Protocol
 
 
 class InputError(ValueError):
@@ -11,8 +12,12 @@ class Unavailable(OSError):
     """A server or store cannot be used just now. Trying again may help."""
 
 
-def explain(error: ValidationError) -> str:
-    """The first few faults on one line, without the input, which may hold a password."""
+class _Invalid(Protocol):
+    def errors(self) -> Sequence[Any]: ...
+
+
+def explain(error: _Invalid) -> str:
+    """The first few faults of a validation error on one line, without the input, which may hold a password."""
     faults = (
         (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
         for fault in error.errors()[:3]

@@ -40,10 +40,18 @@ class Loss(EventData):
 
     type: ClassVar[str] = "loss"
 
-    cause: Literal["outbox_full", "sequence_gap", "agent_down", "time_estimated", "reject_flood"]
+    cause: Literal[
+        "outbox_full", "events_dropped", "sequence_gap", "not_listening", "time_estimated", "reject_flood"
+    ]
     count: int
     first_ms: int
     last_ms: int
+
+    def plus(self, other: "Loss | None") -> "Loss":
+        if other is None:
+            return self
+        first_ms, last_ms = min(self.first_ms, other.first_ms), max(self.last_ms, other.last_ms)
+        return Loss(cause=self.cause, count=self.count + other.count, first_ms=first_ms, last_ms=last_ms)
 
 
 class CommandOutcome(EventData):

@@ -1,6 +1,7 @@
 """Writing a file so that a crash leaves the old one or the new one, never a part."""
 
 import os
+import secrets
 import tempfile
 from pathlib import Path
 
@@ -21,3 +22,10 @@ def write_atomically(path: Path, data: bytes, *, synced: bool = True) -> None:
         descriptor = os.open(path.parent, os.O_RDONLY)
         os.fsync(descriptor)
         os.close(descriptor)
+
+
+def secret_in(path: Path) -> bytes:
+    """32 random bytes, made on first use."""
+    if not path.exists():
+        write_atomically(path, secrets.token_bytes(32))
+    return path.read_bytes()

@@ -9,6 +9,16 @@ from farmfork_protocols.downlink import Order
 from farmfork_protocols.events import EventData
 
 APP = "fridges"
+# How long a first lease may take to reach the fridge. The guard allows for all of it.
+LEASE_TRANSIT_S = 10.0
+
+
+def usual_limit_c(typical_c: float) -> float:
+    """For analysing a log that comes with no limit; never for control.
+
+    Quick-frozen food may rise briefly to -15 °C in the EU, and chilled food may be at most 8 °C in England.
+    """
+    return -15.0 if typical_c < -5 else 8.0
 
 
 class Limits(Message):
@@ -35,8 +45,10 @@ class Limits(Message):
 
     @model_validator(mode="after")
     def _timers_fit(self) -> Self:
-        if self.max_off_s < self.min_off_s:
-            raise ValueError("max_off_s is shorter than min_off_s, so no shed could keep to both")
+        if self.max_off_s < self.min_off_s + LEASE_TRANSIT_S:
+            raise ValueError(
+                f"max_off_s must exceed min_off_s by {LEASE_TRANSIT_S:g} s, or no shed keeps to both"
+            )
         return self
 
 
@@ -64,12 +76,12 @@ class ShedOrder(Order):
 
 
 class StopOrder(Order):
-    """Ends one shed, or with no id every shed ordered before it."""
+    """Ends a shed, and refuses any order for it that comes later."""
 
     type: ClassVar[str] = "fridges.stop"
     always_safe: ClassVar[bool] = True
 
-    shed: Id | None = None
+    shed: Id
 
 
 class ShedChange(EventData):

@@ -10,11 +10,9 @@ from numpy.typing import NDArray
 
 from farmfork_models.apps.fridges.inputs import WINDOW_S, Case
 from farmfork_models.history import History
+from farmfork_protocols.apps.fridges import usual_limit_c
 from farmfork_protocols.errors import InputError
 
-# The usual limits for frozen food in a shop, and for chilled food.
-FREEZER_LIMIT_C, CHILLER_LIMIT_C = -15.0, 8.0
-FREEZER_BELOW_C = -5.0
 # Shorter rests say little. A longer minimum would drop the fastest fridges' rests, and so mislead.
 MIN_REST_S = 120
 # A thermostat rests a hundred times a day, much alike. Past this many, they are sampled evenly.
@@ -158,8 +156,7 @@ def _held(values: NDArray[np.float64]) -> NDArray[np.float64]:
 def _limit_c(history: History, temperature_c: NDArray[np.float64]) -> float:
     limit_c = history.settings.get("limit_c")
     if limit_c is None:
-        frozen = len(temperature_c) and np.median(temperature_c) < FREEZER_BELOW_C
-        return FREEZER_LIMIT_C if frozen else CHILLER_LIMIT_C
+        return usual_limit_c(float(np.median(temperature_c)) if len(temperature_c) else 0)
     if not isinstance(limit_c, int | float) or not np.isfinite(limit_c):
         raise InputError(f"The limit of {history.name} must be a temperature in °C; got {limit_c!r}.")
     return float(limit_c)

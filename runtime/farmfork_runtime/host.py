@@ -1,0 +1,69 @@
+"""The real world around a runner: the machine's clock, MQTT links and a thread for jobs."""
+
+import queue
+import threading
+import time
+from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from typing import Self
+
+from farmfork_runtime.clock import Clock
+from farmfork_runtime.link import Link, LinkPlan
+from farmfork_runtime.node import Publish
+from farmfork_runtime.runner import Effect, Runner
+
+_MAX_BATCH = 1000
+# A pause this short is not felt, and lets one synced commit serve many messages.
+_GATHER_S = 0.004
+_MAX_WAIT_S = 0.2
+
+
+class Host:
+    def __init__(self, clock: Clock, plans: Sequence[LinkPlan]) -> None:
+        self._clock = clock
+        # When this is full the links stop reading, and the broker holds the rest.
+        self._arrivals: queue.Queue[object] = queue.Queue(_MAX_BATCH)
+        self._closing = threading.Event()
+        self._jobs = ThreadPoolExecutor(1, "job")
+        self.links = {plan.name: Link(plan, self._deliver) for plan in plans}
+
+    def __enter__(self) -> Self:
+        for link in self.links.values():
+            link.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._closing.set()
+        for link in self.links.values():
+            link.stop()
+        self._jobs.shutdown(wait=False, cancel_futures=True)
+
+    def perform(self, effect: Effect) -> None:
+        if isinstance(effect, Publish):
+            self.links[effect.link].publish(effect.topic, effect.payload)
+        else:
+            self._jobs.submit(effect.work).add_done_callback(self._answer)
+
+    def turn(self, runner: Runner) -> None:
+        """Wait briefly for messages or a wake-up, then give the runner one turn."""
+        wait_s = (runner.wake_s - self._clock.now().mono_s) / self._clock.speed
+        arrivals = []
+        with suppress(queue.Empty):
+            arrivals.append(self._arrivals.get(timeout=min(max(wait_s, 0), _MAX_WAIT_S)))
+            time.sleep(_GATHER_S)
+            while len(arrivals) < _MAX_BATCH:
+                arrivals.append(self._arrivals.get_nowait())
+        now = self._clock.now()
+        if arrivals or runner.wake_s <= now.mono_s:
+            runner.turn(now, arrivals)
+
+    def _answer(self, job: Future[object]) -> None:
+        if not job.cancelled():
+            self._deliver(job.result())
+
+    def _deliver(self, message: object) -> None:
+        while not self._closing.is_set():
+            with suppress(queue.Full):
+                return self._arrivals.put(message, timeout=_MAX_WAIT_S)
+        return None

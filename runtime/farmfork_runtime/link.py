@@ -1,0 +1,128 @@
+"""An MQTT 3.1.1 connection that reconnects, resubscribes, and acknowledges only when told to."""
+
+import logging
+import socket
+import ssl
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from farmfork_protocols.errors import InputError
+from farmfork_runtime.node import LinkState, Received
+from farmfork_runtime.settings import Connection
+
+log = logging.getLogger(__name__)
+
+_KEEPALIVE_S = 20
+
+
+def tls_context(connection: Connection) -> ssl.SSLContext | None:
+    if not connection.encrypted:
+        return None
+    try:
+        return ssl.create_default_context(cadata=connection.ca_pem)
+    except (ssl.SSLError, TypeError) as error:
+        raise InputError("ca_pem is not a certificate in PEM form.") from error
+
+
+@dataclass(frozen=True)
+class LinkPlan:
+    name: str
+    connection: Connection
+    client_id: str
+    filters: tuple[str, ...] = ()
+    persistent: bool = False
+    max_payload_bytes: int = 4 * 2**20
+
+
+class Link:
+    def __init__(self, plan: LinkPlan, deliver: Callable[[object], None]) -> None:
+        self._plan = plan
+        self._deliver = deliver
+        self._session = 0
+        self.trouble = "not connected yet"  # empty while it works
+        client_id = plan.connection.private_name(plan.client_id)
+        client = self._client = Client(
+            CallbackAPIVersion.VERSION2, client_id, clean_session=not plan.persistent, manual_ack=True
+        )
+        client.username_pw_set(plan.connection.username, plan.connection.password)
+        if context := tls_context(plan.connection):
+            client.tls_set_context(context)
+        client.reconnect_delay_set(1, 4)
+        client.on_socket_open = _send_without_delay
+        client.on_connect = self._on_connect
+        client.on_connect_fail = lambda *_: self._complain(str(sys.exception() or "no connection"))
+        client.on_subscribe = self._on_subscribe
+        client.on_disconnect = self._on_disconnect
+        client.on_message = self._on_message
+
+    def start(self) -> None:
+        self._client.connect_async(self._plan.connection.host, self._plan.connection.port, _KEEPALIVE_S)
+        self._client.loop_start()
+
+    def stop(self) -> None:
+        self._client.on_disconnect = None
+        self._client.disconnect()
+        self._client.loop_stop()
+
+    def publish(self, topic: str, payload: bytes) -> None:
+        # QoS 0: a broker's acknowledgement proves nothing, and paho would replay stale QoS 1 messages.
+        if self._client.is_connected():
+            self._client.publish(topic, payload)
+
+    def _on_connect(
+        self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
+    ) -> None:
+        if reason.is_failure:
+            self._complain(f"login refused ({reason})")
+        elif self._plan.filters:
+            client.subscribe([(topic, 1) for topic in self._plan.filters])
+        else:
+            self._announce()
+
+    def _on_subscribe(
+        self, _client: Client, _data: Any, _mid: int, reasons: list[ReasonCode], _properties: Any
+    ) -> None:
+        if any(reason.is_failure for reason in reasons):
+            self._complain(f"not allowed to subscribe to {', '.join(self._plan.filters)}")
+        else:
+            self._announce()
+
+    def _announce(self) -> None:
+        self.trouble = ""
+        log.info("The %s link is up.", self._plan.name)
+        self._deliver(LinkState(self._plan.name, up=True))
+
+    def _on_disconnect(self, *_: Any) -> None:
+        self._session += 1
+        if not self.trouble:
+            self._complain("connection lost")
+            self._deliver(LinkState(self._plan.name, up=False))
+
+    def _complain(self, cause: str) -> None:
+        trouble = f"{self._plan.connection.host}:{self._plan.connection.port}: {cause}"
+        if trouble != self.trouble:
+            log.warning("The %s link is down, and will keep trying. %s", self._plan.name, trouble)
+        self.trouble = trouble
+
+    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+        ack = partial(self._ack, self._session, message.mid, message.qos) if message.qos else None
+        payload = bytes(message.payload[: self._plan.max_payload_bytes])
+        self._deliver(
+            Received(self._plan.name, message.topic, payload, len(message.payload), message.retain, ack)
+        )
+
+    def _ack(self, session: int, mid: int, qos: int) -> None:
+        # On a later connection the same number may belong to a message that is not stored yet.
+        if session == self._session:
+            self._client.ack(mid, qos)
+
+
+def _send_without_delay(_client: Client, _data: Any, opened: Any) -> None:
+    opened.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -1,0 +1,59 @@
+"""TOML settings files."""
+
+import tomllib
+from pathlib import Path
+from typing import TypeVar
+
+import tomli_w
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from farmfork_protocols.base import digest_of
+from farmfork_protocols.errors import InputError, explain
+from farmfork_runtime.files import write_atomically
+
+LOOPBACK = ("127.0.0.1", "::1", "localhost")
+
+
+class Settings(BaseModel):
+    """A misspelt key is an error, never a silent default."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+
+class Connection(Settings):
+    """How to reach an MQTT broker."""
+
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=1883, ge=1, le=65535)
+    username: str
+    password: str = Field(repr=False)
+    tls: bool | None = None  # unset: on, unless the broker is on this machine
+    ca_pem: str | None = None  # unset: the system's authorities
+
+    def private_name(self, name: str) -> str:
+        """For client ids and share groups: brokers let any login take over one that it can guess."""
+        return f"{name}-{digest_of(f'{self.username} {name} {self.password}'.encode())[:16]}"
+
+    @property
+    def encrypted(self) -> bool:
+        return self.host not in LOOPBACK if self.tls is None else self.tls
+
+
+S = TypeVar("S", bound=Settings)
+
+
+def read_settings(kind: type[S], path: Path) -> S:
+    try:
+        return kind.model_validate(tomllib.loads(path.read_text("utf-8-sig")))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}") from error
+    except ValidationError as error:
+        raise InputError(f"{path}: {explain(error)}") from error
+
+
+def to_toml(settings: Settings) -> str:
+    return tomli_w.dumps(settings.model_dump(mode="json", exclude_defaults=True), multiline_strings=True)
+
+
+def write_settings(settings: Settings, path: Path) -> None:
+    write_atomically(path, to_toml(settings).encode())

@@ -1,0 +1,47 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+def require(program):
+    from tests.servers import find_program
+
+    if not find_program(program):
+        pytest.skip(f"{program} is not installed; docs/development.md says how to get it")
+
+
+@pytest.fixture(scope="session")
+def needs_mosquitto():
+    require("mosquitto")
+    require("mosquitto_pub")
+
+
+@pytest.fixture(scope="session")
+def influx(tmp_path_factory):
+    from tests.servers import Influx
+
+    require(Influx.program)
+    with Influx(tmp_path_factory.mktemp("influx")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mongo(tmp_path_factory):
+    from tests.servers import Mongo
+
+    require(Mongo.program)
+    with Mongo(tmp_path_factory.mktemp("mongo")) as server:
+        yield server
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("FARMFORK_NO_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"Skipped, which FARMFORK_NO_SKIPS forbids: {report.longrepr}"
+    return report
