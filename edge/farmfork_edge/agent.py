@@ -1,0 +1,82 @@
+"""The agent's nodes, assembled over one database. Links and the clock are the caller's."""
+
+import sqlite3
+from collections.abc import Callable
+
+from farmfork_edge import slots
+from farmfork_edge.apps import APPS, AppContext, AppNode
+from farmfork_edge.cloud_clock import CloudClock
+from farmfork_edge.commands import CommandGate
+from farmfork_edge.downlink import Downlink
+from farmfork_edge.health import Heartbeat
+from farmfork_edge.intake import timestamps, undated
+from farmfork_edge.intake.node import Intake
+from farmfork_edge.messages import DEVICES
+from farmfork_edge.outbox import spool
+from farmfork_edge.outbox.node import Outbox
+from farmfork_edge.settings import AgentSettings
+from farmfork_protocols.signing import Verifier
+from farmfork_protocols.uplink import DeviceBroker, Health
+from farmfork_runtime.clock import Now
+from farmfork_runtime.node import Node
+from farmfork_runtime.plugins import load
+from farmfork_runtime.runner import STATE_TABLE, kept_state
+
+MIGRATIONS = (";".join([STATE_TABLE, timestamps.TABLE, undated.TABLE, spool.TABLES, slots.TABLE]),)
+
+
+class Agent:
+    """`run` is 16 hex digits, random for each start. `room_bytes` says how much more the disk can take."""
+
+    def __init__(
+        self,
+        settings: AgentSettings,
+        database: sqlite3.Connection,
+        *,
+        started: Now,
+        run: str,
+        room_bytes: Callable[[], int],
+        device_broker: DeviceBroker | None = None,
+    ) -> None:
+        gateway, uplink = settings.gateway, settings.uplink
+        self._run = run
+        self._device_broker = device_broker
+        self._clock = clock = CloudClock(started.mono_s)
+        self.downlink = Downlink(
+            Verifier(gateway, settings.trusted_keys), kept_state(database, Downlink.name)
+        )
+        self._intake = Intake(gateway, database, clock, uplink.limit_bytes)
+        self._slots = slots.Slots(database, settings.apps, uplink.resend_s)
+        self._apps: list[AppNode] = [
+            load(APPS, app)(AppContext(gateway, clock, self._slots, kept_state(database, app)))
+            for app in settings.apps
+        ]
+        orders = [order for app in self._apps for order in app.orders]
+        gate = CommandGate(orders, clock, kept_state(database, CommandGate.name))
+        self._heartbeat = Heartbeat(self.health, clock, uplink, kept_state(database, Heartbeat.name))
+        self._outbox = Outbox(gateway, run, database, clock, uplink, room_bytes)
+        self.nodes: list[Node] = [
+            self.downlink,
+            self._intake,
+            gate,
+            self._slots,
+            *self._apps,
+            self._heartbeat,
+            self._outbox,
+        ]
+
+    def health(self, now: Now) -> Health:
+        backlog = self._outbox.backlog(now)
+        return Health(
+            run=self._run,
+            uptime_s=round(now.mono_s - self._clock.started_s, 1),
+            desired_version=self.downlink.desired.version,
+            cloud_reachable=self._outbox.is_reachable(now),
+            devices_reachable=self._heartbeat.links_up[DEVICES],
+            clock_error_s=self._clock.wall_error_s(now),
+            backlog=backlog.model_copy(update={"readings": backlog.readings + self._intake.undated.count}),
+            counts=self._intake.counts,
+            slots=self._slots.reports(),
+            device_broker=self._device_broker,
+            apps={app.name: app.report(now).model_dump(mode="json") for app in self._apps},
+        )

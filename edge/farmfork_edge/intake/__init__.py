@@ -1,0 +1,1 @@
+"""From devices' messages to readings that are valid, new and dated."""

@@ -1,0 +1,53 @@
+"""The store keeps one point for each device and millisecond, so two readings must never share one."""
+
+import sqlite3
+
+from pydantic_core import from_json, to_json
+
+# Kept in order of time, not device, so that a commit touches few pages.
+TABLE = "CREATE TABLE recent (time_ms INTEGER, device TEXT, value BLOB, PRIMARY KEY (time_ms, device)) WITHOUT ROWID"
+_REMEMBERED = 200_000
+
+
+class Timestamps:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+        self._moved: dict[str, tuple[int, int]] = {}
+        self._since_pruning = 0
+
+    def claim(self, device: str, time_ms: int, values: dict[str, float]) -> int:
+        """For a reading known to be new: the first free millisecond from its own."""
+        # A burst stamped alike resumes where it left off, rather than trying each taken place again.
+        wanted_ms, reached_ms = self._moved.get(device, (0, 0))
+        if not wanted_ms <= time_ms <= reached_ms:
+            wanted_ms = reached_ms = time_ms
+        while not self._insert(device, reached_ms, values):
+            reached_ms += 1
+        self._moved[device] = (wanted_ms, reached_ms)
+        return reached_ms
+
+    def merge(self, device: str, time_ms: int, values: dict[str, float]) -> dict[str, float]:
+        """For a reading known only by its time: add it, and return the values that were there before."""
+        if self._insert(device, time_ms, values):
+            return {}
+        key = (time_ms, device)
+        (stored,) = self._database.execute(
+            "SELECT value FROM recent WHERE time_ms = ? AND device = ?", key
+        ).fetchone()
+        before: dict[str, float] = from_json(stored)
+        self._database.execute("REPLACE INTO recent VALUES (?, ?, ?)", (*key, to_json(values | before)))
+        return before
+
+    def prune(self) -> None:
+        if self._since_pruning >= _REMEMBERED // 20:
+            self._since_pruning = 0
+            self._database.execute(
+                "DELETE FROM recent"
+                " WHERE time_ms < (SELECT time_ms FROM recent ORDER BY time_ms DESC LIMIT 1 OFFSET ?)",
+                (_REMEMBERED,),
+            )
+
+    def _insert(self, device: str, time_ms: int, values: dict[str, float]) -> bool:
+        self._since_pruning += 1
+        row = (time_ms, device, to_json(values))
+        return self._database.execute("INSERT OR IGNORE INTO recent VALUES (?, ?, ?)", row).rowcount == 1

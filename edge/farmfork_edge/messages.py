@@ -1,0 +1,64 @@
+"""What the agent's nodes say to one another."""
+
+from typing import NamedTuple
+
+from farmfork_protocols.downlink import Order
+from farmfork_protocols.events import EventData
+from farmfork_protocols.uplink import Batch
+
+DEVICES = "devices"
+CLOUD = "cloud"
+
+
+class Reading(NamedTuple):
+    """One new reading; duplicates never get this far.
+
+    Until the gateway knows the time, a reading without its own comes twice: at once with no `time_ms`, for
+    control, and later dated but with an infinite age, for storing and scoring.
+    """
+
+    device: str
+    time_ms: int | None
+    values: dict[str, float]
+    age_s: float
+    number: tuple[str, int] | None = None  # boot and seq
+
+
+class Prediction(NamedTuple):
+    device: str
+    time_ms: int
+    values: dict[str, float]
+    model: str
+
+
+class Report(NamedTuple):
+    """An event for the cloud. The outbox gives it an id and a time."""
+
+    data: EventData
+    device: str = ""
+
+
+class Upload(NamedTuple):
+    """A blob for the cloud, which will store it under its hash."""
+
+    data: bytes
+
+
+class Question(NamedTuple):
+    """A batch that is only worth sending now: never stored, never resent."""
+
+    batch: Batch
+
+
+class Instruction(NamedTuple):
+    """An order that is authentic, new, in time and on record."""
+
+    order: Order
+
+
+class ClockSynced(NamedTuple):
+    """The cloud's time has become known."""
+
+
+class HealthChanged(NamedTuple):
+    """Asks for a health report ahead of the next regular one."""

@@ -1,0 +1,1 @@
+"""The one way up to the cloud."""

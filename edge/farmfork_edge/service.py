@@ -1,0 +1,109 @@
+"""The agent on a real gateway."""
+
+import logging
+import secrets
+import shutil
+import sqlite3
+import threading
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+
+from farmfork_edge.agent import MIGRATIONS, Agent
+from farmfork_edge.downlink import Downlink
+from farmfork_edge.local_status import LocalStatus
+from farmfork_edge.messages import CLOUD, DEVICES
+from farmfork_edge.settings import AgentSettings
+from farmfork_protocols.downlink import DesiredState
+from farmfork_protocols.readings import MAX_MESSAGE_BYTES
+from farmfork_protocols.topics import device_topic, gateway_topic
+from farmfork_protocols.uplink import DeviceBroker
+from farmfork_runtime.database import open_database
+from farmfork_runtime.host import Host
+from farmfork_runtime.link import LinkPlan
+from farmfork_runtime.runner import Runner, kept_state
+from farmfork_runtime.settings import Connection
+
+log = logging.getLogger(__name__)
+
+# Left free so that commits, and with them the guard, go on when the outbox has taken all that it may.
+_DISK_RESERVE_BYTES = 64 * 2**20
+_STATUS_EVERY_S = 2
+
+
+def stored_desired_state(folder: Path) -> DesiredState:
+    with closing(open_database(folder / "agent.db", MIGRATIONS)) as database:
+        return DesiredState.model_validate_json(kept_state(database, Downlink.name).get("desired", b"{}"))
+
+
+class AgentService:
+    """`between_turns` is called at least five times a second, with the desired state."""
+
+    def __init__(
+        self,
+        folder: Path,
+        settings: AgentSettings,
+        devices: Connection,
+        device_broker: DeviceBroker,
+        between_turns: Callable[[DesiredState], None] = lambda _: None,
+    ) -> None:
+        self._folder = folder
+        self._settings = settings
+        self._device_broker = device_broker
+        self._between_turns = between_turns
+        gateway = settings.gateway
+        readings = device_topic(gateway, "+", "readings")
+        self._plans = [
+            LinkPlan(DEVICES, devices, f"{gateway}-devices", (readings,), True, MAX_MESSAGE_BYTES),
+            LinkPlan(CLOUD, settings.cloud, f"{gateway}-cloud", (gateway_topic(gateway, "down"),), True),
+        ]
+
+    def serve(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            try:
+                self._run(stop)
+            except sqlite3.OperationalError as error:
+                # Nothing of the failed turn was confirmed, so devices and the broker still hold it.
+                log.error(
+                    "The disk under %s failed (%s). Starting again from the last commit.", self._folder, error
+                )
+                stop.wait(5)
+
+    def _run(self, stop: threading.Event) -> None:
+        clock = self._settings.clock
+        with (
+            closing(open_database(self._folder / "agent.db", MIGRATIONS)) as database,
+            Host(clock, self._plans) as host,
+        ):
+            agent = Agent(
+                self._settings,
+                database,
+                started=clock.now(),
+                run=secrets.token_hex(8),
+                room_bytes=lambda: self._room_bytes(database),
+                device_broker=self._device_broker,
+            )
+            runner = Runner(agent.nodes, host.perform, database)
+            written_s, written = 0.0, None
+            while not stop.is_set():
+                host.turn(runner)
+                self._between_turns(agent.downlink.desired)
+                troubles = {name: link.trouble for name, link in host.links.items() if link.trouble}
+                if agent.downlink.refusal:
+                    troubles[CLOUD] = f"its messages are refused: {agent.downlink.refusal}"
+                news = (troubles, agent.downlink.desired.version)
+                if news != written or time.monotonic() - written_s > _STATUS_EVERY_S:
+                    written_s, written = time.monotonic(), news
+                    status = LocalStatus(
+                        gateway=self._settings.gateway, health=agent.health(clock.now()), troubles=troubles
+                    )
+                    with suppress(OSError):
+                        status.write(self._folder)
+
+    def _room_bytes(self, database: sqlite3.Connection) -> int:
+        (reusable,) = database.execute(
+            "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size"
+        ).fetchone()
+        # Never below zero: if something else fills the disk, the outbox keeps its size and rolls over.
+        return int(max(shutil.disk_usage(self._folder).free - _DISK_RESERVE_BYTES, 0) + reusable)
