@@ -1,0 +1,79 @@
+"""What routes share: the caller's session, and paging."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Generic, TypeVar
+
+from fastapi import Depends, Query, Request
+from fastapi.security import HTTPBearer
+from pydantic import AwareDatetime, BaseModel, ConfigDict
+
+from farmfork_cloud.operations.session import Session
+from farmfork_cloud.stores.records import R
+from farmfork_protocols.base import to_ms
+
+T = TypeVar("T")
+
+
+def _session(request: Request, _: Annotated[object, Depends(HTTPBearer())]) -> Session:
+    """The gate has checked the token; the dependency on HTTPBearer puts that into the schema."""
+    session: Session = request.state.session
+    return session
+
+
+Caller = Annotated[Session, Depends(_session)]
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Listing(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None  # pass as `after` for the following page
+
+
+@dataclass
+class _Paging:
+    after: str | None = None
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100
+
+
+@dataclass
+class _Period:
+    start: AwareDatetime | None = None
+    end: AwareDatetime | None = None
+
+    @property
+    def start_ms(self) -> int | None:
+        return to_ms(self.start) if self.start else None
+
+    @property
+    def end_ms(self) -> int | None:
+        return to_ms(self.end) if self.end else None
+
+
+Paging = Annotated[_Paging, Depends()]
+Period = Annotated[_Period, Depends()]
+
+
+def listing(
+    session: Session,
+    cls: type[R],
+    paging: _Paging,
+    where: Mapping[str, str | None] | None = None,
+    period: _Period | None = None,
+    *,
+    newest_first: bool = False,
+) -> Listing[R]:
+    period = period or _Period()
+    page = session.records.find(
+        cls,
+        {field: value for field, value in (where or {}).items() if value is not None},
+        start_ms=period.start_ms,
+        end_ms=period.end_ms,
+        after=paging.after,
+        limit=paging.limit,
+        newest_first=newest_first,
+    )
+    return Listing(items=page.items, next=page.next)

@@ -1,0 +1,86 @@
+"""Routes for a device's measurements and predictions."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query
+from fastapi.responses import StreamingResponse
+from pydantic import AwareDatetime, BaseModel
+
+from farmfork_cloud.api.common import Caller, Period
+from farmfork_cloud.operations.devices import find_device
+from farmfork_cloud.operations.models import find_model
+from farmfork_cloud.operations.readings import export_csv
+from farmfork_protocols.base import to_iso, to_ms
+from farmfork_protocols.errors import InputError
+
+router = APIRouter(prefix="/devices/{device}", tags=["readings"])
+
+_MAX_BUCKETS = 10_000
+
+
+class Columns(BaseModel):
+    time_ms: list[int]
+    columns: dict[str, list[float | None]]
+    next: str | None = None  # pass as `start` for the following page
+
+
+class Latest(BaseModel):
+    time_ms: int
+    value: float
+
+
+@router.get("/readings")
+def get_readings(
+    session: Caller,
+    device: str,
+    period: Period,
+    model: Annotated[str, Query(description="A model's hash, for its predictions instead.")] = "",
+    limit: Annotated[int, Query(ge=1, le=100_000)] = 10_000,
+) -> Columns:
+    block = session.stores.series.read(
+        find_device(session, device).id,
+        start_ms=period.start_ms,
+        end_ms=period.end_ms,
+        model=model and find_model(session, model).id,
+        limit=limit,
+    )
+    following = to_iso(block.time_ms[-1] + 1) if len(block.time_ms) == limit else None
+    return Columns(time_ms=block.time_ms, columns=block.columns, next=following)
+
+
+@router.get("/readings.csv", response_class=StreamingResponse)
+def get_readings_as_csv(session: Caller, device: str, period: Period) -> StreamingResponse:
+    return StreamingResponse(
+        export_csv(session, device, period.start_ms, period.end_ms), media_type="text/csv"
+    )
+
+
+@router.get("/latest")
+def get_latest(session: Caller, device: str) -> dict[str, Latest]:
+    latest = session.stores.series.latest(find_device(session, device).id)
+    return {quantity: Latest(time_ms=time_ms, value=value) for quantity, (time_ms, value) in latest.items()}
+
+
+@router.get("/buckets")
+def get_buckets(
+    session: Caller,
+    device: str,
+    quantity: str,
+    start: AwareDatetime,
+    end: AwareDatetime,
+    width_s: Annotated[int, Query(ge=1)],
+) -> Columns:
+    """The minimum, mean and maximum of each interval that has readings."""
+    if (end - start).total_seconds() / width_s > _MAX_BUCKETS:
+        raise InputError(f"That is more than {_MAX_BUCKETS} buckets. Raise width_s.")
+    buckets = session.stores.series.buckets(
+        find_device(session, device).id, quantity, to_ms(start), to_ms(end), width_s * 1000
+    )
+    columns = {name: [getattr(bucket, name) for bucket in buckets] for name in ("min", "mean", "max")}
+    return Columns(time_ms=[bucket.time_ms for bucket in buckets], columns=columns)
+
+
+@router.get("/models")
+def get_models(session: Caller, device: str) -> list[str]:
+    """The hashes of the models that have made predictions for this device."""
+    return session.stores.series.models(find_device(session, device).id)

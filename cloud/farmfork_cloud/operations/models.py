@@ -1,0 +1,124 @@
+"""Storing, deploying and retraining models."""
+
+from collections.abc import Callable
+
+from farmfork_cloud.apps import cloud_app
+from farmfork_cloud.estate import mark_changed
+from farmfork_cloud.operations.devices import find_device
+from farmfork_cloud.operations.session import Session
+from farmfork_cloud.records import Deployment, Gateway, Model, TrainingJob
+from farmfork_cloud.stores.records import Missing, scan, update
+from farmfork_protocols.base import id_for
+from farmfork_protocols.errors import InputError
+
+_MIN_PREFIX = 6
+
+
+def add_model(session: Session, data: bytes) -> Model:
+    """Refuses a bundle that does not reproduce its own sample."""
+    # Imported here because NumPy and ONNX Runtime would slow every other command.
+    from farmfork_models.bundle import Bundle
+    from farmfork_models.registry import open_predictor
+
+    session.require("admin")
+    bundle = Bundle(data)
+    open_predictor(bundle)
+    manifest = bundle.manifest
+    model = Model(
+        id=bundle.digest,
+        time_ms=session.now_ms(),
+        app=manifest.app,
+        method=manifest.method,
+        data=manifest.data,
+        figures=manifest.figures,
+    )
+    session.stores.blobs.put(model.id, data)
+    if session.records.insert(model):
+        session.audit("model.add", model=model.id, app=model.app)
+    return session.need(Model, model.id)
+
+
+def find_model(session: Session, prefix: str) -> Model:
+    """By its hash, or enough of the beginning of it."""
+    matches = [model for model in scan(session.records, Model) if model.id.startswith(prefix)]
+    if len(matches) != 1 or len(prefix) < _MIN_PREFIX:
+        raise Missing(
+            f"{prefix!r} does not name one model. Give at least {_MIN_PREFIX} characters of its hash."
+        )
+    return matches[0]
+
+
+def bundle_bytes(session: Session, prefix: str) -> bytes:
+    if (data := session.stores.blobs.read(find_model(session, prefix).id)) is None:
+        raise Missing(f"The bundle of model {prefix} is missing from the store.")
+    return data
+
+
+def estate_model(session: Session, app: str) -> str | None:
+    deployment = session.records.get(Deployment, f"{app}//")
+    return deployment.current if deployment else None
+
+
+def deploy(
+    session: Session, prefix: str, gateway: str = "", target: str = "", *, shadow: bool = False
+) -> Deployment:
+    """To the whole estate, one gateway or one device. A shadow predicts but controls nothing."""
+    model = find_model(session, prefix)
+
+    def change(slot: Deployment) -> None:
+        if shadow:
+            slot.shadow = model.id
+        elif slot.current != model.id:
+            slot.current, slot.previous, slot.shadow = model.id, slot.current, None
+
+    return _change_slot(session, "model.deploy", model.app, gateway, target, change)
+
+
+def roll_back(session: Session, app: str, gateway: str = "", target: str = "") -> Deployment:
+    """Undo the latest deployment: drop the shadow if there is one, or else return to the previous model."""
+
+    def change(slot: Deployment) -> None:
+        if slot.shadow:
+            slot.shadow = None
+        elif slot.previous or (slot.current and (gateway or target)):
+            # With no previous model of its own, a gateway or device follows the estate again.
+            slot.current, slot.previous = slot.previous, None
+        else:
+            raise InputError(f"There is no earlier {app} model to return to.")
+
+    cloud_app(app)
+    return _change_slot(session, "model.roll_back", app, gateway, target, change)
+
+
+def _change_slot(
+    session: Session, action: str, app: str, gateway: str, target: str, change: Callable[[Deployment], None]
+) -> Deployment:
+    session.require("admin")
+    gateway = gateway and session.need(Gateway, id_for(gateway)).id
+    target = target and find_device(session, target).id
+    slot = Deployment(id=f"{app}/{gateway}/{target}", app=app, gateway=gateway, target=target)
+    session.records.insert(slot)
+    slot = update(session.records, Deployment, slot.id, change)
+    session.audit(action, app=app, gateway=gateway, target=target, current=slot.current, shadow=slot.shadow)
+    mark_changed(session.records)
+    return slot
+
+
+def ensure_starter(session: Session, app: str) -> None:
+    """A new estate begins with the application's first-day model."""
+    if estate_model(session, app) is None:
+        from farmfork_models.registry import trainer
+
+        deploy(session, add_model(session, trainer(app).starter()).id)
+
+
+def request_training(session: Session, app: str, days: int = 60, *, deploy: bool = True) -> TrainingJob:
+    """Learns from each device's latest `days`. The result is deployed only if it beats the running model."""
+    session.require("admin" if deploy else "operator")
+    cloud_app(app)
+    if not 1 <= days <= 3660:
+        raise InputError("Days must be from 1 to 3660.")
+    job = TrainingJob(id=session.new_id(), time_ms=session.now_ms(), app=app, days=days, deploy=deploy)
+    session.audit("model.retrain", job=job.id, app=app, deploy=deploy)
+    session.records.insert(job)
+    return job

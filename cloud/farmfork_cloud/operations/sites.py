@@ -1,0 +1,119 @@
+"""Sites, their gateways, and the broker logins that follow from them."""
+
+from zoneinfo import available_timezones
+
+from pydantic import BaseModel
+
+from farmfork_cloud.estate import mark_changed, put
+from farmfork_cloud.operations.session import Conflict, Session
+from farmfork_cloud.records import CloudAddress, Credential, Desired, Gateway, GatewayStatus, Site
+from farmfork_cloud.stores.records import RecordStore, scan, update
+from farmfork_protocols.access import (
+    Login,
+    device_login,
+    gateway_login,
+    gateway_username,
+    hash_password,
+    new_password,
+)
+from farmfork_protocols.base import id_for
+from farmfork_protocols.downlink import DesiredModel
+from farmfork_protocols.errors import InputError
+from farmfork_protocols.uplink import Health
+from farmfork_runtime.settings import Connection, Settings
+
+DEFAULT_SITE = "main"
+
+
+class GatewayAccess(Settings):
+    """What a gateway's edge.toml needs."""
+
+    gateway: str
+    trusted_keys: list[str]
+    cloud: Connection
+
+
+class GatewayView(BaseModel):
+    id: str
+    name: str
+    site: str
+    desired_version: int
+    desired_models: list[DesiredModel]
+    reported_ms: int | None
+    reported: Health | None
+
+
+def set_site(session: Session, name: str, zone: str = "UTC") -> Site:
+    """Add a site, or change its time zone."""
+    session.require("admin")
+    if zone not in available_timezones():
+        raise InputError(f"{zone!r} is not a time zone. Use a name such as Europe/London.")
+    site = Site(id=id_for(name), time_ms=session.now_ms(), name=name, zone=zone)
+    session.audit("site.set", site=site.id, zone=zone)
+    if not session.records.insert(site):
+        site = update(session.records, Site, site.id, lambda stored: setattr(stored, "zone", zone))
+    mark_changed(session.records)
+    return site
+
+
+def ensure_gateway(session: Session, name: str, site: str = DEFAULT_SITE) -> Gateway:
+    session.require("admin")
+    if gateway := session.records.get(Gateway, id_for(name)):
+        return gateway
+    if site == DEFAULT_SITE:
+        session.records.insert(Site(id=site, time_ms=session.now_ms(), name=site))
+    gateway = Gateway(
+        id=id_for(name), time_ms=session.now_ms(), name=name, site=session.need(Site, id_for(site)).id
+    )
+    session.records.insert(gateway)
+    return gateway
+
+
+def add_gateway(
+    session: Session, name: str, site: str = DEFAULT_SITE, *, renew: bool = False
+) -> GatewayAccess:
+    """With `renew`, an existing gateway gets a new password, and its old one stops working."""
+    session.require("admin")
+    address = session.records.get(CloudAddress, "cloud")
+    if address is None:
+        raise InputError("The cloud has never run, so its address is unknown. Start `farmfork cloud` first.")
+    username = gateway_username(id_for(name))
+    if not renew and session.records.get(Credential, username):
+        raise Conflict(f"Gateway {name!r} exists. Use --renew to give it a new password.")
+    gateway, password = ensure_gateway(session, name, site), new_password()
+    session.audit("gateway.add", gateway=gateway.id, site=gateway.site)
+    put(session.records, Credential(id=username, gateway=gateway.id, password_hash=hash_password(password)))
+    mark_changed(session.records)
+    cloud = Connection(
+        host=address.host,
+        port=address.port,
+        username=username,
+        password=password,
+        tls=address.tls,
+        ca_pem=address.ca_pem,
+    )
+    return GatewayAccess(gateway=gateway.id, trusted_keys=[address.public_key], cloud=cloud)
+
+
+def gateway_view(session: Session, gateway: Gateway) -> GatewayView:
+    desired, status = session.records.get(Desired, gateway.id), session.records.get(GatewayStatus, gateway.id)
+    return GatewayView(
+        id=gateway.id,
+        name=gateway.name,
+        site=gateway.site,
+        desired_version=desired.state.version if desired else 0,
+        desired_models=desired.state.models if desired else [],
+        reported_ms=status.time_ms if status else None,
+        reported=status.health if status else None,
+    )
+
+
+def broker_logins(records: RecordStore, local_gateway: str | None) -> list[Login]:
+    """Every gateway, and the devices of the one that shares the cloud's broker."""
+    return [
+        device_login(login.gateway, login.device, login.password_hash)
+        if login.device
+        else gateway_login(login.gateway, login.password_hash)
+        for login in scan(records, Credential)
+        if not login.device or login.gateway == local_gateway
+    ]

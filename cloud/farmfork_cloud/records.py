@@ -1,0 +1,148 @@
+"""The records that every application shares. `time_ms` is when each was made, unless it says otherwise."""
+
+from typing import ClassVar, Literal
+
+from pydantic import JsonValue
+
+from farmfork_cloud.stores.records import Record
+from farmfork_protocols.downlink import DesiredState
+from farmfork_protocols.manifest import Figure
+from farmfork_protocols.uplink import Health
+
+Role = Literal["viewer", "operator", "admin"]
+
+
+class Site(Record):
+    kind: ClassVar[str] = "site"
+
+    name: str
+    zone: str = "UTC"
+
+
+class Gateway(Record):
+    kind: ClassVar[str] = "gateway"
+
+    name: str
+    site: str
+
+
+class Device(Record):
+    kind: ClassVar[str] = "device"
+    indexed: ClassVar[tuple[str, ...]] = ("gateway",)
+
+    name: str
+    device_kind: str
+    gateway: str = ""  # empty for one known only from imported files
+    settings: dict[str, JsonValue] | None = None  # its application's, once enrolled
+
+
+class Credential(Record):
+    """A broker login. The id is the user name."""
+
+    kind: ClassVar[str] = "credential"
+
+    gateway: str
+    device: str = ""
+    password_hash: str
+
+
+class GatewayStatus(Record):
+    """The latest health report; `time_ms` is when it came."""
+
+    kind: ClassVar[str] = "gateway_status"
+
+    health: Health
+
+
+class Desired(Record):
+    kind: ClassVar[str] = "desired"
+
+    state: DesiredState
+
+
+class StoredEvent(Record):
+    kind: ClassVar[str] = "event"
+    indexed: ClassVar[tuple[str, ...]] = ("type", "device", "gateway")
+
+    gateway: str
+    type: str
+    device: str = ""
+    data: dict[str, JsonValue]
+
+
+class Model(Record):
+    """The id is the bundle's hash, which also names its blob."""
+
+    kind: ClassVar[str] = "model"
+
+    app: str
+    method: str
+    data: str
+    figures: list[Figure]
+
+
+class Deployment(Record):
+    """What a slot should hold. An empty gateway means all of them, and an empty target every device."""
+
+    kind: ClassVar[str] = "deployment"
+
+    app: str
+    gateway: str = ""
+    target: str = ""
+    current: str | None = None
+    previous: str | None = None
+    shadow: str | None = None
+
+
+class TrainingJob(Record):
+    kind: ClassVar[str] = "job"
+    indexed: ClassVar[tuple[str, ...]] = ("state",)
+
+    app: str
+    days: int
+    deploy: bool
+    state: Literal["queued", "running", "done", "failed"] = "queued"
+    attempts: int = 0
+    claimed_until_s: float = 0
+    model: str | None = None
+    previous: str | None = None
+    deployed: bool = False
+    message: str = ""
+
+
+class Token(Record):
+    """The id is the hash of the secret, which is not kept."""
+
+    kind: ClassVar[str] = "token"
+
+    name: str
+    role: Role
+
+
+class AuditEntry(Record):
+    kind: ClassVar[str] = "audit"
+
+    actor: str
+    action: str
+    details: dict[str, JsonValue]
+
+
+class CloudAddress(Record):
+    """How gateways reach and recognise this cloud. Written each time that it starts."""
+
+    kind: ClassVar[str] = "cloud_address"
+
+    id: str = "cloud"
+    host: str
+    port: int
+    tls: bool
+    ca_pem: str | None
+    public_key: str
+
+
+class EstateRevision(Record):
+    """Its revision rises with each change that gateways or brokers must hear of, so polling is one read."""
+
+    kind: ClassVar[str] = "estate_revision"
+
+    id: str = "estate"

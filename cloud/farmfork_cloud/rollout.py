@@ -1,0 +1,64 @@
+"""Keeps each gateway's desired-state document in step with the records, and sends it when it changes.
+
+A gateway that misses the message says so in its next health report, and ingest answers that.
+"""
+
+from farmfork_cloud.estate import edition, put
+from farmfork_cloud.records import Credential, Deployment, Desired, Device, Gateway, GatewayStatus, Site
+from farmfork_cloud.sender import Sender
+from farmfork_cloud.stores.records import RecordStore, scan
+from farmfork_protocols.downlink import DesiredDevice, DesiredModel, DesiredState
+from farmfork_runtime.clock import Now
+from farmfork_runtime.node import Publish
+
+
+class Rollout:
+    def __init__(self, records: RecordStore, sender: Sender) -> None:
+        self._records = records
+        self._sender = sender
+        self._done: object = None
+
+    def __call__(self, now: Now, epoch: int) -> list[Publish]:
+        records = self._records
+        if (current := edition(records, now.mono_s)) == self._done:
+            return []
+        zones = {site.id: site.zone for site in scan(records, Site)}
+        hashes = {login.device: login.password_hash for login in scan(records, Credential)}
+        deployments = list(scan(records, Deployment))
+        messages = []
+        for gateway in scan(records, Gateway):
+            devices = {
+                device.id: DesiredDevice(
+                    kind=device.device_kind, password_hash=hashes[device.id], settings=device.settings
+                )
+                for device in scan(records, Device, {"gateway": gateway.id})
+                if device.id in hashes
+            }
+            stored, status = records.get(Desired, gateway.id), records.get(GatewayStatus, gateway.id)
+            version = stored.state.version if stored else 0
+            reported = status.health.desired_version if status else 0
+            models = _models(deployments, gateway.id, devices)
+            state = DesiredState(
+                version=version, zone=zones.get(gateway.site, "UTC"), devices=devices, models=models
+            )
+            if stored is None or state != stored.state or reported > version:
+                state = state.model_copy(update={"version": max(version, reported, now.wall_ms) + 1})
+                put(records, Desired(id=gateway.id, state=state))
+                messages.append(self._sender.send(gateway.id, state))
+        self._done = current
+        return messages
+
+
+def _models(
+    deployments: list[Deployment], gateway: str, devices: dict[str, DesiredDevice]
+) -> list[DesiredModel]:
+    slots: dict[tuple[str, str], DesiredModel] = {}
+    # The estate's come first, so that the gateway's own take their place.
+    for wanted in sorted(deployments, key=lambda deployment: deployment.gateway):
+        if wanted.gateway in ("", gateway) and (not wanted.target or wanted.target in devices):
+            wider = slots.get((wanted.app, wanted.target))
+            current = wanted.current or (wider.current if wider else None)
+            slots[wanted.app, wanted.target] = DesiredModel(
+                app=wanted.app, target=wanted.target, current=current, shadow=wanted.shadow
+            )
+    return [slots[key] for key in sorted(slots)]

@@ -1,0 +1,143 @@
+"""The cloud as a process: ingest, control and the API, each on its own thread."""
+
+import logging
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+from farmfork_cloud.apps import APPS, cloud_app
+from farmfork_cloud.control import Control, Duty
+from farmfork_cloud.ingest import Ingest
+from farmfork_cloud.operations.models import ensure_starter
+from farmfork_cloud.operations.session import Session
+from farmfork_cloud.rollout import Rollout
+from farmfork_cloud.sender import LINK, Sender, random_id
+from farmfork_cloud.settings import ApiSettings, StoreSettings
+from farmfork_cloud.stores.opening import Stores
+from farmfork_cloud.training import Training
+from farmfork_protocols.errors import InputError, Unavailable
+from farmfork_protocols.signing import Signer
+from farmfork_protocols.topics import gateway_topic
+from farmfork_protocols.uplink import MAX_FRAME_BYTES
+from farmfork_runtime.files import secret_in
+from farmfork_runtime.host import Host
+from farmfork_runtime.link import LinkPlan
+from farmfork_runtime.node import Node
+from farmfork_runtime.runner import Runner
+from farmfork_runtime.settings import Connection
+
+log = logging.getLogger(__name__)
+
+_CONTROL_EVERY_S = 0.1
+
+
+def load_signer(folder: Path) -> Signer:
+    return Signer(secret_in(folder / "signing.key"))
+
+
+def estate_duties(stores: Stores, sender: Sender) -> list[Duty]:
+    return [
+        *(duty for app in APPS for duty in cloud_app(app).duties(stores.records, sender)),
+        Rollout(stores.records, sender),
+    ]
+
+
+class CloudService:
+    """Start the parts that this process should run, inside `with`."""
+
+    def __init__(self, settings: StoreSettings, stores: Stores, signer: Signer, broker: Connection) -> None:
+        self._settings = settings
+        self._stores = stores
+        self._sender = Sender(signer)
+        self._broker = broker
+        self._stop = threading.Event()
+        self._cleanup = ExitStack()
+        self._hosts: list[Host] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop.set()
+        with suppress(Unavailable):
+            self._cleanup.close()
+
+    def start_ingest(self, *, shared: bool) -> None:
+        # The session is not persistent: a stopped member of a shared subscription would keep taking its share.
+        topic = (f"$share/{self._broker.private_name('ingest')}/" if shared else "") + gateway_topic(
+            "+", "up"
+        )
+        self._run(Ingest(self._stores, self._sender), (topic,))
+
+    def start_control(self) -> None:
+        session = Session(self._stores, self._settings.clock, "cloud", "admin")
+        for app in APPS:
+            ensure_starter(session, app)
+        training = Training(self._stores.records, self._settings)
+        duties: list[Duty] = [*estate_duties(self._stores, self._sender), training]
+        control = Control(
+            self._stores.records, random_id(), duties, _CONTROL_EVERY_S * self._settings.clock.speed
+        )
+        self._cleanup.callback(control.resign)
+        self._cleanup.callback(training.stop)
+        self._run(control, ())
+
+    def start_api(
+        self, api: ApiSettings, listener: socket.socket, waiting_for: Callable[[], list[str]]
+    ) -> None:
+        # Imported here so that a process that only ingests does not load them.
+        import uvicorn
+
+        from farmfork_cloud.api.app import create_app
+
+        config = uvicorn.Config(
+            create_app(self._stores, self._settings.clock, waiting_for),
+            log_config=None,
+            access_log=False,
+            ws="none",
+            timeout_graceful_shutdown=2,
+            ssl_certfile=api.certificate_file,
+            ssl_keyfile=api.key_file,
+        )
+        try:
+            config.load()
+        except OSError as error:
+            raise InputError(f"The API's certificate or key cannot be used: {error}") from error
+        server = uvicorn.Server(config)
+        self._spawn("api", lambda: server.run([listener]))
+        self._cleanup.callback(setattr, server, "should_exit", True)
+
+    def waiting_for(self) -> list[str]:
+        parts = ["broker"] if any(host.links[LINK].trouble for host in self._hosts) else []
+        for name, store in (("record store", self._stores.records), ("series store", self._stores.series)):
+            try:
+                store.ping()
+            except Unavailable:
+                parts.append(name)
+        return parts
+
+    def _run(self, node: Node, filters: tuple[str, ...]) -> None:
+        client_id = f"{node.name}-{random_id()}"
+        plan = LinkPlan(LINK, self._broker, client_id, filters, max_payload_bytes=8 * MAX_FRAME_BYTES)
+        host = self._cleanup.enter_context(Host(self._settings.clock, [plan]))
+        self._hosts.append(host)
+        runner = Runner([node], host.perform)
+
+        def loop() -> None:
+            while not self._stop.is_set():
+                try:
+                    host.turn(runner)
+                except Exception:
+                    # These nodes keep no state, and whatever they did not answer will be sent again.
+                    log.exception("The %s turn failed.", node.name)
+                    self._stop.wait(1)
+
+        self._spawn(node.name, loop)
+
+    def _spawn(self, name: str, work: Callable[[], None]) -> None:
+        thread = threading.Thread(target=work, name=name, daemon=True)
+        thread.start()
+        self._cleanup.callback(thread.join, 10)
