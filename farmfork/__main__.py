@@ -1,0 +1,3 @@
+from farmfork.cli import main
+
+main()

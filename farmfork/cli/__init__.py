@@ -1,0 +1,55 @@
+"""The command line. Commands import what they need when they run, so that each starts quickly."""
+
+import logging
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farmfork.cli import estate, files, fridges, models, serve, simulate
+from farmfork.cli.common import group
+
+app = group("Edge and cloud for the food chain: readings up, models and demand response down.")
+for commands in (serve.app, estate.app, files.app, models.app, fridges.app):
+    app.add_typer(commands)
+app.add_typer(simulate.app, name="simulate")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(version("farmfork"))
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any(
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The state folder; default ~/.farmfork.")
+    ] = None,
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    if data:
+        os.environ["FARMFORK_DATA"] = str(data)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", level=logging.WARNING)
+
+
+def main() -> None:
+    try:
+        app()
+    except Exception as error:
+        import sqlite3
+
+        from pydantic import ValidationError
+
+        from farmfork_protocols.errors import InputError, explain
+
+        if not isinstance(error, InputError | ValidationError | OSError | sqlite3.DatabaseError):
+            raise
+        print(f"Error: {explain(error) if isinstance(error, ValidationError) else error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, ValueError) else 1)

@@ -1,0 +1,116 @@
+"""Options and output that commands share."""
+
+import json
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Iterable, Mapping
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+if TYPE_CHECKING:
+    from farmfork_cloud.operations.session import Session
+    from farmfork_runtime.tables.logs import Log
+
+DEFAULT_DATA = Path("~/.farmfork")
+
+Data = Annotated[
+    Path,
+    typer.Option(
+        envvar="FARMFORK_DATA",
+        metavar="DIR",
+        help="The state folder.",
+        callback=lambda path: path.expanduser().resolve(),
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print JSON only, one object a line.")]
+TimeColumn = Annotated[
+    str | None, typer.Option("--time", metavar="COL", help="The time column, if not found unaided.")
+]
+Mappings = Annotated[
+    list[str] | None, typer.Option("--map", metavar="COL=QUANTITY", help="What a column holds.")
+]
+Zone = Annotated[str | None, typer.Option(help="For times with no offset, such as Europe/London.")]
+DateOrder = Annotated[
+    Literal["dmy", "mdy", "ymd"] | None, typer.Option("--order", help="For dates like 01/02/2026.")
+]
+
+
+def group(about: str | None = None) -> typer.Typer:
+    return typer.Typer(
+        help=about,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+
+
+def estate(data: Path, *, create: bool = False) -> "AbstractContextManager[Session]":
+    from farmfork.estate import open_estate
+
+    return open_estate(data, create=create)
+
+
+def say(text: object) -> None:
+    """Progress and remarks, which stay out of a script's way."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def _cell(value: object) -> str:
+    text = value if isinstance(value, str) else "" if value is None else json.dumps(value, ensure_ascii=False)
+    # What a device sent must not drive the terminal.
+    return text if text.isprintable() else repr(text)[1:-1]
+
+
+def show(fields: Mapping[str, Any], as_json: bool) -> None:
+    if as_json:
+        print(json.dumps(fields), flush=True)
+        return
+    width = max(map(len, fields))
+    for name, value in fields.items():
+        print(f"{name:{width}}  {_cell(value)}".rstrip())
+
+
+def show_rows(rows: Iterable[Mapping[str, Any]], as_json: bool) -> None:
+    if as_json:
+        sys.stdout.writelines(json.dumps(row) + "\n" for row in rows)
+        return
+    rows = list(rows)
+    if not rows:
+        say("None.")
+        return
+    lines = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def read_log(path: Path, time: str | None, mappings: list[str] | None, zone: str | None, order: Any) -> "Log":
+    """Also tells the user what was assumed and what was left out."""
+    from farmfork_runtime.tables import logs
+    from farmfork_runtime.tables.options import LogOptions, parse_mapping
+
+    log = logs.read_log(path, LogOptions(time, parse_mapping(mappings or []), zone, order))
+    ignored = [f"Columns not used (--map names them): {', '.join(log.ignored)}"] if log.ignored else []
+    for remark in (*log.notes, *log.left_out, *ignored):
+        say(f"{path}: {remark}")
+    return log
+
+
+def stop_on_signal() -> threading.Event:
+    """For commands that run until Ctrl-C or SIGTERM. They also log what they do."""
+    stop = threading.Event()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        # Setting it in the handler itself could deadlock with a wait on this thread.
+        signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
+    for name in ("farmfork", "farmfork_cloud", "farmfork_edge", "farmfork_runtime.link"):
+        logging.getLogger(name).setLevel(logging.INFO)
+    # The models are small, and idle BLAS threads would only take memory.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    return stop

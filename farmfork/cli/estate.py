@@ -1,0 +1,188 @@
+"""Commands for sites, gateways, devices, tokens and events."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from farmfork.cli.common import DEFAULT_DATA, Data, Json, estate, group, say, show, show_rows
+
+app = group()
+devices, gateways = group("Add, list and retire devices."), group("Add and list gateways.")
+sites, tokens = group("Add sites."), group("Make and revoke API tokens.")
+for name, commands in (("device", devices), ("gateway", gateways), ("site", sites), ("token", tokens)):
+    app.add_typer(commands, name=name)
+
+Renew = Annotated[bool, typer.Option("--renew", help="If it exists, give it a new password.")]
+
+
+@devices.command("add")
+def add_device(
+    name: str,
+    kind: Annotated[str, typer.Option(help="fridge, or sensor for anything that only measures.")],
+    gateway: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
+    renew: Renew = False,
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+    """Register a device and print its login, which cannot be shown again."""
+    from farmfork.config import is_running
+    from farmfork.estate import LOCAL_GATEWAY
+    from farmfork.logins import await_login
+    from farmfork_cloud.operations import devices, sites
+    from farmfork_cloud.records import Gateway
+
+    with estate(data, create=True) as session:
+        if not session.records.count(Gateway) and not is_running(data, "cloud"):
+            sites.ensure_gateway(session, LOCAL_GATEWAY)
+        access = devices.add_device(session, name, kind, gateway, renew=renew)
+        is_local = devices.find_device(session, name).gateway == LOCAL_GATEWAY
+    if is_local and not is_running(data, "cloud"):
+        say("farmfork is not running. The host and port are those of its last start, or the defaults.")
+    elif is_local and not await_login(access):
+        say("The broker does not accept this login yet. `farmfork status` may say why.")
+    show(access.model_dump(), as_json)
+
+
+@devices.command("list")
+def list_devices(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+    """List devices with their latest readings."""
+    from farmfork_cloud.records import Device
+    from farmfork_cloud.stores.records import scan
+    from farmfork_protocols.base import to_iso
+
+    with estate(data) as session:
+        rows = (
+            {
+                "name": device.name,
+                "kind": device.device_kind,
+                "gateway": device.gateway,
+                "enrolled": device.settings is not None,
+                "time": to_iso(max(time_ms for time_ms, _ in latest.values())) if latest else None,
+                "latest": {quantity: value for quantity, (_, value) in latest.items()},
+            }
+            for device in scan(session.records, Device)
+            for latest in [session.stores.series.latest(device.id)]
+        )
+        show_rows(rows, as_json)
+
+
+@devices.command("retire")
+def retire_device(name: str, data: Data = DEFAULT_DATA) -> None:
+    """End a device's login and enrolment. Its readings stay."""
+    from farmfork_cloud.operations import devices
+
+    with estate(data) as session:
+        devices.retire_device(session, name)
+
+
+@gateways.command("add")
+def add_gateway(
+    name: str,
+    out: Annotated[Path, typer.Option(help="Where to write its edge.toml, which holds its password.")],
+    site: str = "main",
+    renew: Renew = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Register a gateway and write its settings."""
+    from farmfork_cloud.operations import sites
+    from farmfork_runtime.settings import write_settings
+
+    if out.is_dir() or (out.exists() and not renew):
+        raise typer.BadParameter(f"{out} exists.", param_hint="--out")
+    with estate(data) as session:
+        write_settings(sites.add_gateway(session, name, site, renew=renew), out)
+    say(f"Copy {out} to the gateway, and there run `farmfork edge --config {out.name}`.")
+
+
+@gateways.command("list")
+def list_gateways(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+    """List gateways with the models that they should run, and those that they do."""
+    from farmfork_cloud.operations.sites import gateway_view
+    from farmfork_cloud.records import Gateway
+    from farmfork_cloud.stores.records import scan
+    from farmfork_protocols.base import to_iso
+
+    with estate(data) as session:
+        views = [gateway_view(session, gateway) for gateway in scan(session.records, Gateway)]
+    rows = (
+        {
+            "name": view.name,
+            "site": view.site,
+            "heard": view.reported_ms and to_iso(view.reported_ms),
+            "backlog": view.reported and view.reported.backlog.readings,
+            "desired": " ".join((model.current or "")[:12] for model in view.desired_models),
+            "running": view.reported and " ".join(slot.current[:12] for slot in view.reported.slots),
+        }
+        for view in views
+    )
+    show_rows((view.model_dump(mode="json") for view in views) if as_json else rows, as_json)
+
+
+@sites.command("add")
+def add_site(
+    name: str,
+    zone: Annotated[str, typer.Option(help="For device times with no offset.")] = "UTC",
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Add a site, or change its time zone. The site of `up` is named main."""
+    from farmfork_cloud.operations import sites
+
+    with estate(data, create=True) as session:
+        sites.set_site(session, name, zone)
+
+
+@tokens.command("add")
+def add_token(
+    name: str,
+    role: Literal["viewer", "operator", "admin"] = "viewer",
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+    """Print a new token, which cannot be shown again."""
+    from farmfork_cloud.operations import tokens
+
+    with estate(data, create=True) as session:
+        token = tokens.add_token(session, name, role)
+    if as_json:
+        show({"name": name, "role": role, "token": token}, as_json)
+    else:
+        print(token)
+
+
+@tokens.command("revoke")
+def revoke_token(name: str, data: Data = DEFAULT_DATA) -> None:
+    """End a token."""
+    from farmfork_cloud.operations import tokens
+
+    with estate(data) as session:
+        tokens.revoke_token(session, name)
+
+
+@app.command()
+def events(
+    kind: Annotated[
+        str | None, typer.Option("--type", help="rejected, loss, command, model or fridges.shed.")
+    ] = None,
+    device: str | None = None,
+    limit: Annotated[int, typer.Option(min=1)] = 50,
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+    """List events, newest first: refused messages with their reasons, losses, commands and models."""
+    from itertools import islice
+
+    from farmfork_cloud.operations.devices import find_device
+    from farmfork_cloud.records import StoredEvent
+    from farmfork_cloud.stores.records import scan
+    from farmfork_protocols.base import to_iso
+
+    with estate(data) as session:
+        where = ({"type": kind} if kind else {}) | (
+            {"device": find_device(session, device).id} if device else {}
+        )
+        found = islice(scan(session.records, StoredEvent, where, newest_first=True), limit)
+        fields = {"type", "gateway", "device", "data"}
+        show_rows(
+            ({"time": to_iso(event.time_ms)} | event.model_dump(include=fields) for event in found), as_json
+        )

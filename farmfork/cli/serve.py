@@ -1,0 +1,136 @@
+"""Commands that run a system, and `status`."""
+
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+import typer
+
+from farmfork.cli.common import DEFAULT_DATA, Data, Json, group, say, show, stop_on_signal
+
+app = group()
+
+Port = Annotated[int | None, typer.Option(help="The API's port; default 8600.")]
+MqttPort = Annotated[int | None, typer.Option(help="The broker's port; default 1883.")]
+Listen = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run Mosquitto on this address, with TLS.")
+]
+Plain = Annotated[bool, typer.Option("--plain", help="With --listen: no TLS, for devices that cannot do it.")]
+
+T = TypeVar("T")
+
+
+def _with_options(config: T, **sections: dict[str, Any]) -> T:
+    """Options that were given take the place of the file's values."""
+    from pydantic import BaseModel
+
+    assert isinstance(config, BaseModel)
+    fields = config.model_dump()
+    for section, options in sections.items():
+        fields[section] |= {
+            name: value for name, value in options.items() if value is not None and value is not False
+        }
+    return config.model_validate(fields)
+
+
+def _run_cloud(
+    data: Path, port: int | None, mqtt_port: int | None, listen: str | None, plain: bool, with_agent: bool
+) -> None:
+    stop = stop_on_signal()
+    from farmfork.cloud import run_cloud
+    from farmfork.estate import read_cloud_file
+
+    broker = {"port": mqtt_port, "listen": listen, "plain": plain}
+    run_cloud(
+        data,
+        _with_options(read_cloud_file(data), api={"port": port}, broker=broker),
+        stop,
+        with_agent=with_agent,
+    )
+
+
+@app.command()
+def demo(
+    seconds: Annotated[
+        float | None, typer.Option("--for", min=0, metavar="SECONDS", help="Stop after this long.")
+    ] = None,
+    data: Annotated[Path | None, typer.Option(hidden=True)] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a simulated store, on throwaway state and free ports."""
+    stop = stop_on_signal()
+    from farmfork.scenarios.demo import run_demo
+
+    if data:
+        say(f"The demo uses throwaway state, and leaves {data} alone.")
+    show(run_demo(seconds, stop, say), as_json)
+
+
+@app.command()
+def up(
+    port: Port = None,
+    mqtt_port: MqttPort = None,
+    listen: Listen = None,
+    plain: Plain = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Run the whole system on this machine: broker, agent and cloud."""
+    _run_cloud(data, port, mqtt_port, listen, plain, with_agent=True)
+
+
+@app.command()
+def cloud(
+    port: Port = None,
+    mqtt_port: MqttPort = None,
+    listen: Listen = None,
+    plain: Plain = False,
+    ingest_only: Annotated[bool, typer.Option("--ingest-only", help="Be one more ingest worker.")] = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Run the cloud tier: ingest, dispatch, training and the API."""
+    if not ingest_only:
+        return _run_cloud(data, port, mqtt_port, listen, plain, with_agent=False)
+    stop = stop_on_signal()
+    from farmfork.cloud import run_ingest_worker
+    from farmfork.estate import read_cloud_file
+
+    return run_ingest_worker(data, read_cloud_file(data), stop)
+
+
+@app.command()
+def edge(
+    config: Annotated[
+        Path | None, typer.Option(help="Settings; default edge.toml in the state folder.")
+    ] = None,
+    mqtt_port: MqttPort = None,
+    listen: Listen = None,
+    plain: Plain = False,
+    data: Data = DEFAULT_DATA,
+) -> None:
+    """Run a gateway: the agent, and a broker for its devices."""
+    stop = stop_on_signal()
+    from farmfork.config import settings_file
+    from farmfork.edge import EdgeFile, run_edge
+    from farmfork_protocols.errors import InputError
+    from farmfork_runtime.settings import read_settings
+
+    path = config or settings_file(data, "edge")
+    if not path.exists():
+        raise InputError(
+            f"{path} does not exist. Make it where the cloud runs: `farmfork gateway add NAME --out edge.toml`."
+        )
+    broker = {"port": mqtt_port, "listen": listen, "plain": plain}
+    run_edge(data, _with_options(read_settings(EdgeFile, path), broker=broker), stop)
+
+
+@app.command()
+def status(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
+    """Say what is wrong, and what to do. Exits 1 if there is a problem."""
+    from farmfork.status import diagnose
+
+    findings = list(diagnose(data))
+    for finding in findings:
+        if as_json:
+            show(finding._asdict(), as_json)
+        else:
+            print(f"{finding.level:8} {finding.what}" + (f"\n{'':8} -> {finding.do}" if finding.do else ""))
+    raise typer.Exit(any(finding.level == "problem" for finding in findings))

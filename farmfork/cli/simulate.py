@@ -1,0 +1,87 @@
+"""Commands that run whole-system scenarios."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from farmfork.cli.common import (
+    DateOrder,
+    Json,
+    Mappings,
+    TimeColumn,
+    Zone,
+    group,
+    read_log,
+    say,
+    show,
+    stop_on_signal,
+)
+from farmfork.cli.models import Inputs, Limit, UnusedData
+
+app = group("Run a seeded scenario of the whole system.")
+
+Seed = Annotated[int, typer.Option(min=0)]
+
+
+@app.command()
+def faults(
+    seed: Seed = 0,
+    minutes: Annotated[int, typer.Option(min=1, max=24 * 60, help="Of simulated time.")] = 60,
+    plant: Annotated[
+        Literal["ack-before-commit"] | None, typer.Option(help="A bug to plant, to see it caught.")
+    ] = None,
+    _data: UnusedData = None,
+    as_json: Json = False,
+) -> None:
+    """Check the promises under partitions, crashes and duplicates. Exits 1 on a violation."""
+    from farmfork.scenarios.faults import run_faults
+
+    summary = run_faults(seed, minutes, plant)
+    show(summary, as_json)
+    raise typer.Exit(bool(summary["violations"]))
+
+
+@app.command()
+def loop(
+    inputs: Inputs,
+    influxdb: Annotated[str | None, typer.Option(metavar="URL", help="A new database is made there.")] = None,
+    mongodb: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help="A new database is made there.")
+    ] = None,
+    mosquitto: Annotated[
+        bool, typer.Option("--mosquitto", help="Use Mosquitto, not the embedded broker.")
+    ] = False,
+    limit: Limit = None,
+    time: TimeColumn = None,
+    mappings: Mappings = None,
+    zone: Zone = None,
+    order: DateOrder = None,
+    seed: Seed = 0,
+    _data: UnusedData = None,
+    as_json: Json = False,
+) -> None:
+    """Replay freezer logs through a real edge and cloud, retrain, deploy, and shed simulated fridges."""
+    from farmfork.logs import log_files
+    from farmfork.scenarios.live import Servers
+    from farmfork.scenarios.loop import run_loop
+
+    logs = {name: read_log(path, time, mappings, zone, order) for name, path in log_files(inputs).items()}
+    show(run_loop(logs, limit, Servers(influxdb, mongodb, mosquitto), seed, stop_on_signal(), say), as_json)
+
+
+@app.command("fridge-logs")
+def fridge_logs(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new or empty folder.")],
+    fridges: int = 8,
+    days: float = 3,
+    seed: Seed = 0,
+    _data: UnusedData = None,
+    as_json: Json = False,
+) -> None:
+    """Write simulated fridges' logs as CSV, to try `train`, `import` and `replay` on."""
+    from farmfork_simulators.apps.fridges.history import write_logs
+
+    if any(out.glob("*")):
+        raise typer.BadParameter(f"{out} is not empty.", param_hint="--out")
+    show({"folder": str(out), "files": len(write_logs(out, fridges, days, seed))}, as_json)

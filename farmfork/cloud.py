@@ -1,0 +1,180 @@
+"""The cloud tier with its broker, and for `up` an agent beside them."""
+
+import logging
+import socket
+import sys
+import threading
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from pathlib import Path
+
+from farmfork.brokers.broker import Broker
+from farmfork.brokers.ports import require_free
+from farmfork.children import Child
+from farmfork.config import exclusively
+from farmfork.edge import EdgeFile, describe
+from farmfork.estate import LOCAL_GATEWAY, CloudFile
+from farmfork_cloud.estate import edition, put
+from farmfork_cloud.operations.session import Session
+from farmfork_cloud.operations.sites import broker_logins, ensure_gateway
+from farmfork_cloud.records import CloudAddress, GatewayStatus
+from farmfork_cloud.service import CloudService, load_signer
+from farmfork_protocols.access import Login, cloud_login, gateway_login, hash_password
+from farmfork_protocols.errors import InputError, Unavailable
+from farmfork_protocols.signing import Signer
+from farmfork_protocols.uplink import DeviceBroker
+from farmfork_runtime.files import secret_in
+from farmfork_runtime.settings import Connection, write_settings
+
+log = logging.getLogger(__name__)
+
+_TEND_EVERY_S = 0.1
+
+
+def farmfork_command(*arguments: object) -> list[str]:
+    return [sys.executable, "-P", "-m", "farmfork", *map(str, arguments)]
+
+
+def run_cloud(data: Path, config: CloudFile, stop: threading.Event, *, with_agent: bool) -> None:
+    if with_agent and config.mqtt:
+        raise InputError(
+            "`up` runs its own broker. With [mqtt] in cloud.toml, run `cloud` and `edge` instead."
+        )
+    with exclusively(data, "cloud"), config.stores(data).open() as stores, ExitStack() as stack:
+        require_free(config.api.host, config.api.port)
+        session = Session(stores, config.clock, "cloud", "admin")
+        if _persist(stores.records.ping, stop):
+            _Box(data, config, session, stack, with_agent).serve(stop)
+
+
+def run_ingest_worker(data: Path, config: CloudFile, stop: threading.Event) -> None:
+    """One more member of the shared subscription."""
+    if config.mqtt is None or not (data / "cloud" / "signing.key").exists():
+        raise InputError("An ingest worker needs [mqtt] in cloud.toml, and the cloud's cloud/signing.key.")
+    settings = config.stores(data)
+    with (
+        settings.open() as stores,
+        CloudService(settings, stores, load_signer(settings.folder), config.mqtt) as service,
+    ):
+        service.start_ingest(shared=True)
+        stop.wait()
+
+
+def _persist(attempt: Callable[[], None], stop: threading.Event) -> bool:
+    """After a power cut the database may come up later than we do."""
+    warned = False
+    while not stop.is_set():
+        try:
+            attempt()
+        except Unavailable as error:
+            if not warned:
+                log.warning("Waiting to start: %s", error)
+            warned = True
+            stop.wait(1)
+        else:
+            return True
+    return False
+
+
+class _Box:
+    def __init__(
+        self, data: Path, config: CloudFile, session: Session, stack: ExitStack, with_agent: bool
+    ) -> None:
+        self._data, self._config, self._session, self._stack = data, config, session, stack
+        self._gateway = ensure_gateway(session, LOCAL_GATEWAY).id if with_agent else None
+        self._started_ms = session.now_ms()
+        # Kept, because the agent's session on the broker is named after its password.
+        self._passwords = {
+            user: secret_in(data / "cloud" / f"{user}.password").hex() for user in ("cloud", "agent")
+        }
+        self._cloud_login = cloud_login(hash_password(self._passwords["cloud"]))
+        self._agent_login = gateway_login(LOCAL_GATEWAY, hash_password(self._passwords["agent"]))
+        self._broker: Broker | None = None
+        self._agent: Child | None = None
+        self._edition: object = None
+
+    def _logins(self) -> list[Login]:
+        own = [self._cloud_login, *([self._agent_login] if self._gateway else [])]
+        names = {login.username for login in own}
+        return own + [
+            login
+            for login in broker_logins(self._session.records, self._gateway)
+            if login.username not in names
+        ]
+
+    def serve(self, stop: threading.Event) -> None:
+        config, settings = self._config, self._config.stores(self._data)
+        signer = load_signer(settings.folder)
+        if connection := config.mqtt:
+            public = DeviceBroker(host=connection.host, port=connection.port, tls=connection.encrypted)
+            ca_pem = connection.ca_pem
+        else:
+            broker = self._broker = self._stack.enter_context(
+                Broker(settings.folder / "broker", config.broker, self._logins())
+            )
+            connection = Connection(
+                port=broker.local_port, username=self._cloud_login.username, password=self._passwords["cloud"]
+            )
+            public = broker.public
+            ca_pem = Path(public.ca_file).read_text() if public.ca_file else None
+        address = CloudAddress(
+            host=public.host, port=public.port, tls=public.tls, ca_pem=ca_pem, public_key=signer.public_key
+        )
+        put(self._session.records, address)
+
+        service = self._stack.enter_context(CloudService(settings, self._session.stores, signer, connection))
+        service.start_ingest(shared=self._broker is None or self._broker.shares_subscriptions)
+        if self._gateway:
+            self._start_agent(signer, connection.port, public)
+        service.start_control()
+        family = socket.AF_INET6 if ":" in config.api.host else socket.AF_INET
+        listener = self._stack.enter_context(
+            socket.create_server((config.api.host, config.api.port), family=family)
+        )
+        service.start_api(config.api, listener, lambda: service.waiting_for() or self._waiting_for_agent())
+        log.info("API: %s  MQTT: %s  State: %s", config.api.url, describe(public), self._data)
+        while not stop.wait(_TEND_EVERY_S):
+            self._tend()
+
+    def _start_agent(self, signer: Signer, port: int, public: DeviceBroker) -> None:
+        link = Connection(port=port, username=self._agent_login.username, password=self._passwords["agent"])
+        path = self._data / "edge" / "generated.toml"
+        edge_file = EdgeFile(
+            gateway=LOCAL_GATEWAY,
+            trusted_keys=[signer.public_key],
+            cloud=link,
+            devices=link,
+            announce=public,
+            uplink=self._config.uplink,
+            clock=self._config.clock,
+        )
+        write_settings(edge_file, path)
+        self._agent = Child("The agent", farmfork_command("edge", "--data", self._data, "--config", path))
+        self._agent.start()
+        self._stack.callback(self._agent.stop)
+
+    def _waiting_for_agent(self) -> list[str]:
+        if self._agent is None:
+            return []
+        status = self._session.records.get(GatewayStatus, LOCAL_GATEWAY)
+        heard = status and status.time_ms >= self._started_ms
+        return (
+            []
+            if self._agent.alive
+            and heard
+            and status
+            and status.health.devices_reachable
+            and status.health.cloud_reachable
+            else ["agent"]
+        )
+
+    def _tend(self) -> None:
+        if self._agent:
+            self._agent.revive()
+        if self._broker:
+            self._broker.revive()
+            with suppress(Unavailable):
+                if (current := edition(self._session.records, time.monotonic())) != self._edition:
+                    self._broker.set_logins(self._logins())
+                    self._edition = current

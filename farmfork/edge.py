@@ -1,0 +1,71 @@
+"""A gateway: the agent, and a broker for its devices unless the site has one."""
+
+import logging
+import threading
+from pathlib import Path
+
+from farmfork.brokers.settings import BrokerSettings
+from farmfork.config import exclusively
+from farmfork_edge.service import AgentService, stored_desired_state
+from farmfork_edge.settings import AgentSettings
+from farmfork_protocols.access import Login, device_login, gateway_login, gateway_username, hash_password
+from farmfork_protocols.downlink import DesiredState
+from farmfork_protocols.uplink import DeviceBroker
+from farmfork_runtime.settings import Connection
+
+log = logging.getLogger(__name__)
+
+
+class EdgeFile(AgentSettings):
+    """edge.toml"""
+
+    broker: BrokerSettings = BrokerSettings()
+    devices: Connection | None = None  # a broker that is already there, in place of our own
+    announce: DeviceBroker | None = None  # where devices find that broker, if not where the agent does
+
+
+def run_edge(data: Path, config: EdgeFile, stop: threading.Event) -> None:
+    folder = data / "edge"
+    with exclusively(data, "edge"):
+        if devices := config.devices:
+            public = config.announce or DeviceBroker(
+                host=devices.host, port=devices.port, tls=devices.encrypted
+            )
+            AgentService(folder, config, devices, public).serve(stop)
+        else:
+            _run_with_broker(folder, config, stop)
+
+
+def _run_with_broker(folder: Path, config: EdgeFile, stop: threading.Event) -> None:
+    from farmfork.brokers.broker import Broker
+
+    # Derived, so that it outlasts restarts, as the agent's session on the broker must.
+    password = config.cloud.private_name("devices")
+    own_login = gateway_login(config.gateway, hash_password(password))
+
+    def logins(desired: DesiredState) -> list[Login]:
+        devices = desired.devices.items()
+        return [
+            own_login,
+            *(device_login(config.gateway, name, device.password_hash) for name, device in devices),
+        ]
+
+    applied = stored_desired_state(folder)
+    with Broker(folder / "broker", config.broker, logins(applied)) as broker:
+
+        def tend(desired: DesiredState) -> None:
+            nonlocal applied
+            broker.revive()
+            if desired is not applied:
+                broker.set_logins(logins(desired))
+                applied = desired
+
+        log.info("Gateway %s takes devices at %s.", config.gateway, describe(broker.public))
+        devices = Connection(
+            port=broker.local_port, username=gateway_username(config.gateway), password=password
+        )
+        AgentService(folder, config, devices, broker.public, tend).serve(stop)
+
+
+def describe(broker: DeviceBroker) -> str:
+    return f"{'mqtts' if broker.tls else 'mqtt'}://{broker.host}:{broker.port}"

@@ -1,0 +1,44 @@
+"""Using the login that `device add` gives."""
+
+import asyncio
+import time
+from pathlib import Path
+
+import aiomqtt
+
+from farmfork_cloud.operations.devices import DeviceAccess
+from farmfork_runtime.link import tls_context
+from farmfork_runtime.settings import Connection
+
+
+def connection_of(access: DeviceAccess) -> Connection:
+    return Connection(
+        host=access.host,
+        port=access.port,
+        username=access.username,
+        password=access.password,
+        tls=access.tls,
+        ca_pem=Path(access.ca_file).read_text() if access.ca_file else None,
+    )
+
+
+def await_login(access: DeviceAccess, timeout_s: float = 5) -> bool:
+    """A new login takes a moment to reach the broker, and a script will use it at once."""
+    context, deadline_s = tls_context(connection_of(access)), time.monotonic() + timeout_s
+
+    async def try_until_deadline() -> bool:
+        while time.monotonic() < deadline_s:
+            try:
+                async with aiomqtt.Client(
+                    access.host,
+                    access.port,
+                    username=access.username,
+                    password=access.password,
+                    tls_context=context,
+                ):
+                    return True
+            except aiomqtt.MqttError:
+                await asyncio.sleep(0.05)
+        return False
+
+    return asyncio.run(try_until_deadline())

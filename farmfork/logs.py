@@ -1,0 +1,32 @@
+"""Naming the devices behind a set of log files."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from farmfork_protocols.base import id_for
+from farmfork_protocols.errors import InputError
+
+_SUFFIXES = (".csv", ".tsv", ".xlsx")
+
+
+def log_files(paths: Sequence[Path]) -> dict[str, Path]:
+    """By device id: the file's stem, after its folder's name if two files share the stem."""
+    files: list[Path] = []
+    for path in paths:
+        inside = sorted(path.glob("[!.~]*")) if path.is_dir() else None
+        found = [path] if inside is None else [file for file in inside if file.suffix.lower() in _SUFFIXES]
+        if not found:
+            raise InputError(f"{path} holds no file that ends in {', '.join(_SUFFIXES)}.")
+        files += found
+    stems = [file.stem for file in files]
+    named: dict[str, Path] = {}
+    for file in files:
+        name = id_for(
+            file.stem if stems.count(file.stem) == 1 else f"{file.resolve().parent.name}-{file.stem}"
+        )
+        if name in named:
+            raise InputError(
+                f"{named[name]} and {file} would both be device {name!r}. Give each once, or rename one."
+            )
+        named[name] = file
+    return named

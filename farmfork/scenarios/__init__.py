@@ -1,0 +1,1 @@
+"""Whole-system runs: over real processes and sockets, or seeded in one process."""
