@@ -1,7 +1,6 @@
 """The cloud tier with its broker, and for `up` an agent beside them."""
 
 import logging
-import socket
 import sys
 import threading
 import time
@@ -128,11 +127,7 @@ class _Box:
         if self._gateway:
             self._start_agent(signer, connection.port, public)
         service.start_control()
-        family = socket.AF_INET6 if ":" in config.api.host else socket.AF_INET
-        listener = self._stack.enter_context(
-            socket.create_server((config.api.host, config.api.port), family=family)
-        )
-        service.start_api(config.api, listener, lambda: service.waiting_for() or self._waiting_for_agent())
+        service.start_api(config.api, lambda: service.waiting_for() or self._waiting_for_agent())
         log.info("API: %s  MQTT: %s  State: %s", config.api.url, describe(public), self._data)
         while not stop.wait(_TEND_EVERY_S):
             self._tend()

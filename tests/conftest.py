@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+import farmfork_models  # noqa: F401  (turns ONNX Runtime's telemetry off before any test loads it)
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -45,3 +47,12 @@ def pytest_runtest_makereport():
         report.outcome = "failed"
         report.longrepr = f"Skipped, which FARMFORK_NO_SKIPS forbids: {report.longrepr}"
     return report
+
+
+@pytest.fixture
+def world(tmp_path):
+    """The production agent and cloud on a simulated clock and network."""
+    from farmfork.scenarios.world import World
+
+    with World(tmp_path) as world:
+        yield world

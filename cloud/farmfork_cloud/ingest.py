@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import chain
 
 from pydantic_core import to_json
 
@@ -109,14 +110,12 @@ class Ingest:
         if batch.health:
             self._note_health(gateway, batch.health)
         blocks = []
-        for block in batch.blocks:
+        for block in chain.from_iterable(table.blocks() for table in batch.tables):
             if self._owner(block.device) == gateway:
-                blocks.append(block.block())
+                blocks.append(block)
             else:
                 detail = "no device of this name is registered at this gateway"
-                self._set_aside(
-                    gateway, block.device, "unknown_device", detail, block.model_dump_json().encode()
-                )
+                self._set_aside(gateway, block.device, "unknown_device", detail, to_json(block._asdict()))
         if frame_id and blocks:
             self._group.frames.append((gateway, frame_id))
             self._group.blocks += blocks

@@ -85,9 +85,7 @@ class CloudService:
         self._cleanup.callback(training.stop)
         self._run(control, ())
 
-    def start_api(
-        self, api: ApiSettings, listener: socket.socket, waiting_for: Callable[[], list[str]]
-    ) -> None:
+    def start_api(self, api: ApiSettings, waiting_for: Callable[[], list[str]]) -> None:
         # Imported here so that a process that only ingests does not load them.
         import uvicorn
 
@@ -106,6 +104,8 @@ class CloudService:
             config.load()
         except OSError as error:
             raise InputError(f"The API's certificate or key cannot be used: {error}") from error
+        family = socket.AF_INET6 if ":" in api.host else socket.AF_INET
+        listener = self._cleanup.enter_context(socket.create_server((api.host, api.port), family=family))
         server = uvicorn.Server(config)
         self._spawn("api", lambda: server.run([listener]))
         self._cleanup.callback(setattr, server, "should_exit", True)

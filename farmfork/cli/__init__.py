@@ -41,7 +41,7 @@ def _before_any(
 
 def main() -> None:
     try:
-        app()
+        app(prog_name="farmfork")
     except Exception as error:
         import sqlite3
 

@@ -28,6 +28,8 @@ Data = Annotated[
         callback=lambda path: path.expanduser().resolve(),
     ),
 ]
+# Scripts may pass it to every command; some have no use for it.
+UnusedData = Annotated[Path | None, typer.Option("--data", hidden=True)]
 Json = Annotated[bool, typer.Option("--json", help="Print JSON only, one object a line.")]
 TimeColumn = Annotated[
     str | None, typer.Option("--time", metavar="COL", help="The time column, if not found unaided.")

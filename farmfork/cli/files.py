@@ -13,6 +13,7 @@ from farmfork.cli.common import (
     Json,
     Mappings,
     TimeColumn,
+    UnusedData,
     Zone,
     estate,
     group,
@@ -123,6 +124,7 @@ def replay(
     mappings: Mappings = None,
     zone: Zone = None,
     order: DateOrder = None,
+    _data: UnusedData = None,
     as_json: Json = False,
 ) -> None:
     """Publish a logger's file over MQTT, as that device."""

@@ -14,6 +14,7 @@ from farmfork.cli.common import (
     Json,
     Mappings,
     TimeColumn,
+    UnusedData,
     Zone,
     estate,
     group,
@@ -42,8 +43,6 @@ Limit = Annotated[
 ]
 Gateway = Annotated[str, typer.Option(help="Only this gateway.")]
 Target = Annotated[str, typer.Option("--device", help="Only this device.")]
-# Scripts may pass it to every command; these ones work on files alone.
-UnusedData = Annotated[Path | None, typer.Option("--data", hidden=True)]
 
 
 def _histories(paths: list[Path], limit: float | None, *options: Any) -> "list[tuple[Path, Log, History]]":

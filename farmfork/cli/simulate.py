@@ -10,6 +10,7 @@ from farmfork.cli.common import (
     Json,
     Mappings,
     TimeColumn,
+    UnusedData,
     Zone,
     group,
     read_log,
@@ -17,7 +18,7 @@ from farmfork.cli.common import (
     show,
     stop_on_signal,
 )
-from farmfork.cli.models import Inputs, Limit, UnusedData
+from farmfork.cli.models import Inputs, Limit
 
 app = group("Run a seeded scenario of the whole system.")
 

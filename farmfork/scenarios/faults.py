@@ -23,6 +23,15 @@ from farmfork_simulators.apps.fridges.fleet import Fleet
 _FRIDGES_PER_STORE = 4
 _ROUND_S = 10
 _FAULT_CHANCE = 0.12
+_WEIGHTS = {
+    "partition": 2,
+    "agent_crash": 3,
+    "cloud_crash": 1,
+    "duplicates": 1,
+    "loss": 1,
+    "delay": 1,
+    "clock_jump": 1,
+}
 _QUIET_END_S = 400
 _SHED_EVERY_S = 600
 
@@ -47,18 +56,7 @@ class _Weather:
     def strike(self) -> None:
         world, rng, network = self._world, self._world.rng, self._world.network
         gateway = rng.choice(list(world.gateways.values()))
-        kind = rng.choice(
-            [
-                "partition",
-                "partition",
-                "agent_crash",
-                "cloud_crash",
-                "duplicates",
-                "loss",
-                "delay",
-                "clock_jump",
-            ]
-        )
+        kind = rng.choices(list(_WEIGHTS), list(_WEIGHTS.values()))[0]
         link = rng.choice([CLOUD, CLOUD, DEVICES])
         broken = {
             "partition": f"{gateway.name} {link}",

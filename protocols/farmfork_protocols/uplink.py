@@ -1,11 +1,14 @@
 """Gateway to cloud. A frame is a version byte, a 16-byte id and a packed `Batch`."""
 
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import accumulate, pairwise
+from operator import itemgetter
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, JsonValue, model_validator
+from pydantic import Field, JsonValue, PositiveInt, model_validator
 
-from farmfork_protocols.base import MAX_TIME_MS, Digest, Id, Message
+from farmfork_protocols.base import Digest, Id, Message
 from farmfork_protocols.blobs import Chunk, ChunkRequest
 from farmfork_protocols.events import Event
 from farmfork_protocols.packing import pack
@@ -18,29 +21,57 @@ MAX_FRAME_BYTES = 128_000
 ColumnName = Annotated[str, Field(pattern="^[a-z][a-z0-9_]{0,63}$")]
 
 
-class WireBlock(Message):
-    """A block whose times are differences, which compress far better."""
+class Table(Message):
+    """Points that have the same quantities, device after device, each in order of time.
 
-    device: Id
-    model: Digest | Literal[""] = ""
-    steps_ms: list[int] = Field(min_length=1)
-    columns: dict[ColumnName, list[float | None]] = Field(min_length=1, max_length=100)
+    One table serves many devices, so a frame with a single reading from each is nearly as compact as a full
+    one. Times are differences from the row before, which compress far better.
+    """
+
+    model: Digest | Literal[""] = ""  # for predictions
+    devices: list[Id] = Field(min_length=1)
+    counts: list[PositiveInt]
+    steps_ms: list[int]
+    columns: dict[ColumnName, list[float]] = Field(min_length=1, max_length=100)
 
     @model_validator(mode="after")
     def _is_regular(self) -> Self:
-        if any(len(column) != len(self.steps_ms) for column in self.columns.values()):
-            raise ValueError("columns differ in length")
-        if min(self.steps_ms) < 0 or sum(self.steps_ms) > MAX_TIME_MS:
-            raise ValueError("times must ascend, within the years 1970 to 2255")
+        lengths = {sum(self.counts), len(self.steps_ms), *map(len, self.columns.values())}
+        if len(lengths) != 1 or len(self.counts) != len(self.devices):
+            raise ValueError("its lists differ in length")
         return self
 
-    @classmethod
-    def of(cls, block: Block) -> Self:
-        steps_ms = [after - before for before, after in pairwise([0, *block.time_ms])]
-        return cls(device=block.device, model=block.model, steps_ms=steps_ms, columns=block.columns)
+    def blocks(self) -> Iterator[Block]:
+        time_ms, columns = list(accumulate(self.steps_ms)), self.columns.items()
+        for device, (start, end) in zip(self.devices, pairwise([0, *accumulate(self.counts)]), strict=True):
+            yield Block(
+                device,
+                time_ms[start:end],
+                {name: [*column[start:end]] for name, column in columns},
+                self.model,
+            )
 
-    def block(self) -> Block:
-        return Block(self.device, list(accumulate(self.steps_ms)), self.columns, self.model)
+
+Point = tuple[int, str, str, Mapping[str, float]]  # time, device, a model's hash or "", values
+
+
+def tabulate(points: Iterable[Point]) -> list[Table]:
+    alike = defaultdict(list)
+    for point in sorted(points, key=itemgetter(1, 0)):
+        alike[point[2], frozenset(point[3])].append(point)
+    tables = []
+    for (model, names), group in alike.items():
+        times_ms, devices, _, rows = zip(*group, strict=True)
+        counts = Counter(devices)
+        table = Table(
+            model=model,
+            devices=list(counts),
+            counts=list(counts.values()),
+            steps_ms=[after - before for before, after in pairwise([0, *times_ms])],
+            columns={name: [row[name] for row in rows] for name in sorted(names)},
+        )
+        tables.append(table)
+    return tables
 
 
 class SlotReport(Message):
@@ -84,7 +115,7 @@ class Health(Message):
 
 
 class Batch(Message):
-    blocks: list[WireBlock] = []
+    tables: list[Table] = []
     events: list[Event] = []
     chunk: Chunk | None = None
     request: ChunkRequest | None = None

@@ -17,14 +17,14 @@ from farmfork_edge.messages import (
     Report,
     Upload,
 )
-from farmfork_edge.outbox.spool import Lane, Spool, readings_batch
+from farmfork_edge.outbox.spool import Lane, Spool
 from farmfork_edge.settings import UplinkSettings
 from farmfork_protocols.base import digest_of
 from farmfork_protocols.blobs import CHUNK_BYTES, Chunk
 from farmfork_protocols.downlink import Receipt
 from farmfork_protocols.events import Event, Loss
 from farmfork_protocols.topics import gateway_topic
-from farmfork_protocols.uplink import Backlog, Batch, frame
+from farmfork_protocols.uplink import Backlog, Batch, Point, frame, tabulate
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import LinkState, Publish, Step
 from farmfork_runtime.runner import kept_state
@@ -86,7 +86,7 @@ class Outbox:
     def step(self, now: Now, messages: Sequence[Any]) -> Step:
         step = Step()
         was_reachable = self.is_reachable(now)
-        rows: list[Any] = []
+        rows: list[Point] = []
         for message in messages:
             if isinstance(message, Reading):
                 if message.time_ms is not None and message.values:
@@ -199,7 +199,7 @@ class Outbox:
             self._spool.seal(lane, lambda items: self._events_batch(now, items), _FULL_FRAME[lane])
             return
         rows = len(self._spool.pending[lane])
-        size_bytes = self._spool.seal(lane, readings_batch, _FULL_FRAME[lane])
+        size_bytes = self._spool.seal(lane, lambda points: Batch(tables=tabulate(points)), _FULL_FRAME[lane])
         if not self.is_reachable(now):
             self._bytes_per_row = size_bytes / rows
 

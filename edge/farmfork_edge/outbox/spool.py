@@ -1,16 +1,13 @@
 """What waits for the cloud, on disk. Items gather in lanes, are sealed into frames, and leave on a receipt."""
 
 import sqlite3
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from enum import IntEnum
-from operator import itemgetter
 from typing import Any, NamedTuple
 
 from pydantic_core import from_json, to_json
 
-from farmfork_protocols.series import Block
-from farmfork_protocols.uplink import MAX_FRAME_BYTES, Batch, WireBlock, frame
+from farmfork_protocols.uplink import MAX_FRAME_BYTES, Batch, frame
 
 TABLES = """
 CREATE TABLE pending (id INTEGER PRIMARY KEY, lane INTEGER, items BLOB);
@@ -35,16 +32,6 @@ class Dropped(NamedTuple):
     items: int
     first_ms: int
     last_ms: int
-
-
-def readings_batch(rows: list[Any]) -> Batch:
-    """Each row is a time, a device, a model's hash or "", and values."""
-    series = defaultdict(list)
-    for time_ms, device, model, values in sorted(rows, key=itemgetter(0)):
-        series[device, model].append((time_ms, values))
-    return Batch(
-        blocks=[WireBlock.of(Block.from_rows(key[0], points, key[1])) for key, points in series.items()]
-    )
 
 
 def _count(lane: Lane, items: list[Any]) -> int:

@@ -123,7 +123,7 @@ class Guard:
         if shed := self._shed:
             shed.peak_c = max(shed.peak_c, seen.temperature_c)
             obeying = seen.held if seen.held is not None else not seen.running
-            if not obeying and seen.taken_s > shed.started_s + LEASE_TRANSIT_S:
+            if not obeying and shed.started_s + LEASE_TRANSIT_S < seen.taken_s < shed.leased_to_s - 1:
                 self.stop("not_obeyed")
             elif seen.temperature_c < shed.peak_c - _IMPOSSIBLE_FALL_C:
                 self._doubt("impossible", seen.taken_s)

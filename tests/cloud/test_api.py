@@ -1,0 +1,152 @@
+import re
+
+import pytest
+from fastapi.testclient import TestClient
+
+from farmfork_cloud.api.app import create_app
+from farmfork_cloud.operations.tokens import add_token, revoke_token
+from farmfork_cloud.records import AuditEntry
+from farmfork_models.registry import trainer
+from farmfork_protocols.base import digest_of
+from tests.worlds import publish
+
+BODIES = {
+    "/v1/sites": {"name": "x"},
+    "/v1/gateways": {"name": "x"},
+    "/v1/devices": {"name": "x", "kind": "fridge"},
+    "/v1/deployments": {"model": digest_of(trainer("fridges").starter())},
+    "/v1/deployments/rollback": {"app": "fridges"},
+    "/v1/jobs": {"app": "fridges"},
+    "/v1/sheds": {"kw": 1, "minutes": 1},
+}
+
+
+@pytest.fixture
+def client_for(world):
+    world.add_gateway("shop")
+    app = create_app(world.stores, world, list)
+
+    def client_for(role):
+        return TestClient(
+            app, headers={"Authorization": f"Bearer {add_token(world.session, role, role)}"} if role else {}
+        )
+
+    return client_for
+
+
+@pytest.fixture
+def api(client_for):
+    return client_for("admin")
+
+
+def routes(client):
+    paths = client.get("/openapi.json").json()["paths"]
+    return [
+        (method, re.sub("{.*?}", "x", path))
+        for path, methods in paths.items()
+        for method in methods
+        if path != "/healthz"
+    ]
+
+
+def test_no_route_answers_without_a_token(client_for):
+    client = client_for(None)
+    assert client.get("/healthz").status_code == 200 and len(routes(client)) > 25
+    assert {client.request(method, path).status_code for method, path in routes(client)} == {401}
+
+
+def test_a_viewer_can_change_nothing(world, api, client_for):
+    api.post("/v1/models", content=trainer("fridges").starter(), headers={"Content-Type": "application/zip"})
+    viewer = client_for("viewer")
+    before = world.stores.records.count(AuditEntry)
+    for method, path in routes(viewer):
+        if method != "get":
+            body = {"content": b"x"} if path == "/v1/models" else {"json": BODIES.get(path, {})}
+            assert viewer.request(method, path, **body).status_code == 403, path
+    assert world.stores.records.count(AuditEntry) == before
+
+
+def test_a_revoked_token_stops_working(world, api):
+    assert api.get("/v1/sites").status_code == 200
+    revoke_token(world.session, "admin")
+    assert api.get("/v1/sites").status_code == 401
+
+
+def test_a_device_with_an_awkward_name_goes_from_adding_to_reading(world, api):
+    name = '=<b>"Dairy"/+# 1'
+    access = api.post("/v1/devices", json={"name": name, "kind": "fridge"}).json()
+    for minute in range(5):
+        publish(
+            world.gateways["shop"],
+            access["device"],
+            time=f"2026-06-01T12:0{minute}:00Z",
+            temperature_c=minute,
+        )
+    world.run(10)
+    base = f"/v1/devices/{access['device']}"
+    assert api.get(base).json()["name"] == name
+    assert "password" not in api.get("/v1/devices").text + api.get("/v1/gateways").text
+    first = api.get(f"{base}/readings", params={"limit": 3}).json()
+    rest = api.get(f"{base}/readings", params={"start": first["next"]}).json()
+    assert first["columns"]["temperature_c"] + rest["columns"]["temperature_c"] == [0, 1, 2, 3, 4]
+    assert api.get(f"{base}/latest").json()["temperature_c"]["value"] == 4
+    period = {"start": "2026-06-01T12:00:00Z", "end": "2026-06-01T12:04:00Z"}
+    buckets = api.get(
+        f"{base}/buckets", params={**period, "quantity": "temperature_c", "width_s": 120}
+    ).json()
+    assert buckets["columns"] == {"min": [0, 2], "mean": [0.5, 2.5], "max": [1, 3]}
+    assert (
+        api.get(f"{base}/readings.csv", params=period).text.splitlines()[-1]
+        == "2026-06-01T12:03:00+00:00,3.0"
+    )
+
+
+def test_a_model_is_uploaded_deployed_and_reported(world, api):
+    data = trainer("fridges").starter()
+    digest = api.post("/v1/models", content=data, headers={"Content-Type": "application/zip"}).json()["id"]
+    api.post("/v1/deployments", json={"model": digest[:8]}).raise_for_status()
+    world.run(15)
+    (gateway,) = api.get("/v1/gateways").json()["items"]
+    assert gateway["desired_models"][0]["current"] == gateway["reported"]["slots"][0]["current"] == digest
+    assert api.get(f"/v1/models/{digest}/bundle").content == data
+
+
+def test_an_operator_runs_a_shed_and_it_is_audited(world, api, client_for):
+    operator = client_for("operator")
+    api.post("/v1/devices", json={"name": "dairy", "kind": "fridge"})
+    assert "enrol" in operator.post("/v1/sheds", json=BODIES["/v1/sheds"]).json()["detail"]
+    operator.put("/v1/devices/dairy/enrolment", json={"limit_c": 8}).raise_for_status()
+    world.run(1)
+    shed = operator.post("/v1/sheds", json=BODIES["/v1/sheds"]).json()
+    world.run(1)
+    operator.post("/v1/sheds/stop")
+    world.run(2)
+    assert operator.get(f"/v1/sheds/{shed['id']}").json()["state"] == "cancelled"
+    actions = [
+        entry["action"]
+        for entry in api.get("/v1/audit").json()["items"]
+        if entry["actor"] == "token operator"
+    ]
+    assert actions == ["shed.stop", "shed.start", "device.enrol"]
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status", "cause"),
+    [
+        ("post", "/v1/sheds", b'{"kw": NaN, "minutes": 5}', 422, "kw"),
+        ("post", "/v1/sheds", b"{", 422, "JSON"),
+        ("post", "/v1/sheds", b" " * 2_000_000, 413, "at most"),
+        ("post", "/v1/sites", b'{"name": "x", "zone": "Mars"}', 422, "time zone"),
+        ("post", "/v1/devices", b'{"name": "x", "kind": "toaster"}', 422, "fridge"),
+        ("post", "/v1/devices", b'{"name": "dairy", "kind": "fridge"}', 409, "exists"),
+        ("put", "/v1/devices/dairy/enrolment", b'{"limit_c": 8, "max_off": 5}', 422, "max_off"),
+        ("get", "/v1/devices/nobody/readings", b"", 404, "nobody"),
+        ("get", "/v1/devices/dairy/readings?start=2026-01-01T00:00", b"", 422, "timezone"),
+        ("get", "/v1/events?after=nonsense", b"", 422, "cursor"),
+    ],
+    ids=lambda value: str(value)[:25],
+)
+def test_bad_requests_name_the_cause(api, method, path, body, status, cause):
+    api.post("/v1/devices", json={"name": "dairy", "kind": "fridge"})
+    response = api.request(method, path, content=body, headers={"Content-Type": "application/json"})
+    assert response.status_code == status and cause in response.json()["detail"]

@@ -1,0 +1,128 @@
+"""Edge and cloud as separate processes, on Mosquitto, InfluxDB and MongoDB."""
+
+import asyncio
+import time
+
+import pytest
+
+from farmfork_simulators.apps.fridges.history import write_logs
+from tests.conftest import require
+from tests.processes import Tier, client_for, eventually, farmfork, json_lines
+from tests.servers import Influx, Mongo
+
+LISTEN = ("--listen", "127.0.0.1")
+
+
+def test_the_whole_loop_runs(needs_mosquitto, influx, mongo, tmp_path):
+    logs = write_logs(tmp_path, 4, days=3, seed=5)
+    servers = ["--mosquitto", "--influxdb", influx.url, "--mongodb", f"127.0.0.1:{mongo.port}"]
+    (summary,) = json_lines(farmfork("simulate", "loop", logs[3], *servers, "--json"))
+    log, fridges = summary["logs"], summary["simulated_fridges"]
+    assert log["stored"] == log["published"] == 3 * 1440
+    assert log["deployed"] and log["model"] != log["previous_model"]
+    assert (log["scored_by_previous"], log["scored_by_new"]) == (3 * 1440 - 12, 12)
+    assert fridges["stored"] == fridges["published"] and fridges["sheds"] > 0
+    assert fridges["breaches"] == fridges["still_off"] == 0
+
+
+@pytest.fixture(scope="module")
+def estate(needs_mosquitto, tmp_path_factory):
+    require(Influx.program)
+    require(Mongo.program)
+    folder = tmp_path_factory.mktemp("apart")
+    (folder / "cloud").mkdir()
+    with (
+        Influx(tmp_path_factory.mktemp("influx")) as influx,
+        Mongo(tmp_path_factory.mktemp("mongo")) as mongo,
+    ):
+        (folder / "cloud/cloud.toml").write_text(
+            f'[influxdb]\nurl = "{influx.url}"\n[mongodb]\nurl = "{mongo.url}"\n'
+        )
+        with Tier("cloud", folder / "cloud", *LISTEN) as cloud:
+            cloud.run("gateway", "add", "shop", "--out", folder / "edge/edge.toml")
+            with Tier("edge", folder / "edge", *LISTEN) as edge:
+                eventually(lambda: json_lines(cloud.run("gateway", "list", "--json"))[0]["reported"])
+                yield {"agent": edge, "ingest": cloud, "influxdb": influx, "mongodb": mongo}
+
+
+def kill_and_restart(estate, victim):
+    if victim.endswith("broker"):
+        tier = estate["agent" if victim == "gateway broker" else "ingest"]
+        broker = eventually(lambda: tier.child("mosquitto"))
+        broker.suspend()  # so that its sessions can be wiped first
+        for saved in tier.data.rglob("mosquitto.db"):
+            saved.unlink()
+        broker.kill()
+    else:
+        estate[victim].kill()
+        time.sleep(1)
+        estate[victim].start()
+
+
+@pytest.mark.parametrize(
+    "victims",
+    [
+        ["agent"],
+        ["ingest"],
+        ["gateway broker"],
+        ["cloud broker"],
+        ["influxdb"],
+        ["mongodb"],
+        ["agent", "influxdb", "ingest"],
+    ],
+    ids="+".join,
+)
+def test_sigkill_in_mid_stream_loses_and_doubles_nothing(estate, victims):
+    cloud, name = estate["ingest"], "+".join(victims)
+    access = cloud.add_device(name, "sensor")
+
+    async def stream():
+        """The readings carry no time, so a second copy would be stored as a second row."""
+        async with client_for(access) as client:
+
+            async def send(count):
+                for _ in range(count):
+                    client.send({"energy_wh": client.readings.taken})
+                    await asyncio.sleep(0.002)
+
+            await send(10)
+            await client.flush()
+            await send(400)
+            killing = asyncio.gather(
+                *(asyncio.to_thread(kill_and_restart, estate, victim) for victim in victims)
+            )
+            while not killing.done():
+                await send(10)
+            await killing
+            await send(400)
+            return client.readings.taken
+
+    published = asyncio.run(stream())
+    eventually(cloud.is_ready)
+    eventually(lambda: len(cloud.export(name)) >= published)
+    eventually(lambda: "; 0 readings wait" in estate["agent"].run("status", check=False).stdout)
+    assert sorted(float(row["energy_wh"]) for row in cloud.export(name)) == list(range(published))
+
+
+def test_a_gateway_starts_and_takes_readings_with_the_cloud_gone(estate):
+    cloud, edge = estate["ingest"], estate["agent"]
+    access = cloud.add_device("offline", "sensor")
+
+    async def send(numbers):
+        async with client_for(access) as client:
+            for number in numbers:
+                client.send({"energy_wh": number})
+
+    asyncio.run(send([0]))
+    eventually(lambda: cloud.export("offline"))
+    cloud.kill()
+    asyncio.run(send(range(1, 250)))
+    edge.kill()
+    edge.start()
+    asyncio.run(send(range(250, 501)))
+    eventually(
+        lambda: "no answer from the cloud; 500 readings wait" in edge.run("status", check=False).stdout
+    )
+    cloud.start()
+    eventually(lambda: len(cloud.export("offline")) >= 501)
+    assert sorted(float(row["energy_wh"]) for row in cloud.export("offline")) == list(range(501))
