@@ -1,5 +1,6 @@
 """What is wrong, and what to do about it."""
 
+import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,6 +14,7 @@ from farmfork_cloud.operations.session import Session
 from farmfork_cloud.operations.sites import gateway_view
 from farmfork_cloud.records import CloudAddress, Credential, Device, Gateway, StoredEvent, TrainingJob
 from farmfork_cloud.stores.records import scan
+from farmfork_edge.cloud_clock import is_plausible
 from farmfork_edge.local_status import LocalStatus
 from farmfork_protocols.base import to_iso
 from farmfork_protocols.errors import Unavailable
@@ -63,6 +65,8 @@ def diagnose(data: Path) -> Iterator[Finding]:
         )
     if not has_estate(data):
         return
+    if not is_plausible(time.time()):
+        yield Finding("problem", "This machine's clock is not set, so readings wait undated.", "Set it.")
     if is_running(data, "cloud"):
         yield Finding("ok", "The cloud is running.")
     else:

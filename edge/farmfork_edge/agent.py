@@ -45,7 +45,9 @@ class Agent:
         self.downlink = Downlink(
             Verifier(gateway, settings.trusted_keys), kept_state(database, Downlink.name)
         )
-        self._intake = Intake(gateway, database, clock, uplink.limit_bytes)
+        self._intake = Intake(
+            gateway, database, clock, undated.Undated(database, clock, uplink.limit_bytes, room_bytes)
+        )
         self._slots = slots.Slots(database, settings.apps, uplink.resend_s)
         self._apps: list[AppNode] = [
             load(APPS, app)(AppContext(gateway, clock, self._slots, kept_state(database, app)))

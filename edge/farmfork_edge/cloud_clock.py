@@ -55,4 +55,5 @@ class CloudClock:
 
     def is_trusted(self, now: Now) -> bool:
         """Whether `best_s` is good enough to date readings by."""
-        return self.synced or (is_plausible(now.wall_s) and now.mono_s - self.started_s >= PATIENCE_S)
+        # On one box the cloud shares our clock, so it too may think that it is 1970.
+        return is_plausible(self.best_s(now)) and (self.synced or now.mono_s - self.started_s >= PATIENCE_S)

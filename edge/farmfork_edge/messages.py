@@ -20,8 +20,9 @@ class Reading(NamedTuple):
     device: str
     time_ms: int | None
     values: dict[str, float]
-    age_s: float
+    age_s: float  # the least that it can be: what the device measured
     number: tuple[str, int] | None = None  # boot and seq
+    doubt_s: float = 0  # how much older its timestamp makes it, through a delay or a slow clock
 
 
 class Prediction(NamedTuple):

@@ -131,7 +131,9 @@ class Slots:
                 announce(digest, "refused", refused[digest])
             return False
 
-        if desired.current and desired.current != current and is_ready(desired.current):
+        if desired.current is None:
+            current = previous = ""
+        elif desired.current != current and is_ready(desired.current):
             current, previous = desired.current, current
             announce(current, "running")
         if desired.shadow and desired.shadow != current and is_ready(desired.shadow):

@@ -85,11 +85,14 @@ class Device:
         self.name = name
         self._gateway = gateway
         self.readings = NumberedReadings(boot)
+        self.wall_error_s = 0.0
         self.on_command: Callable[[bytes], None] = lambda _: None
 
     def send(self, values: dict[str, float], *, timed: bool = False) -> int:
         now = self._gateway.world.now()
-        return self.readings.add(values, now.mono_s, now.wall_ms if timed else None)
+        return self.readings.add(
+            values, now.mono_s, round((now.mono_s + self.wall_error_s) * 1000) if timed else None
+        )
 
     def receive(self, message: Publish) -> None:
         if message.topic.endswith("confirm"):
@@ -201,6 +204,7 @@ class World:
         runner_class: type[CrashingRunner] = CrashingRunner,
     ) -> None:
         self.folder, self.runner_class = folder, runner_class
+        self.wall_error_s = 0.0
         self.rng = random.Random(seed)
         self.network = Network(self.rng)
         self.stores = stores or open_stores(folder / "cloud", synced=False)
@@ -224,7 +228,7 @@ class World:
         self.stores.close()
 
     def now(self) -> Now:
-        return Now(self.network.now_s, self.network.now_s)
+        return Now(self.network.now_s + self.wall_error_s, self.network.now_s)
 
     def new_id(self) -> str:
         return self.rng.randbytes(8).hex()

@@ -73,7 +73,7 @@ class DeviceClient:
             with suppress(asyncio.CancelledError):
                 await self._task
 
-    def send(self, values: Mapping[str, float], time: datetime | None = None) -> int:
+    def send(self, values: Mapping[str, float | None], time: datetime | None = None) -> int:
         """Queue a reading and return its number. With no time, the gateway dates it as of this call."""
         if time and not time.tzinfo:
             raise InputError("A reading's time needs a time zone.")
@@ -95,7 +95,7 @@ class DeviceClient:
         while not self._closing:
             try:
                 await self._converse()
-            except* aiomqtt.MqttError as errors:
+            except* Exception as errors:  # whatever it was, the queued readings are worth another try
                 self._trouble = f"{self._connection.host}:{self._connection.port}: {errors.exceptions[0]}"
                 log.info("%s will reconnect. %s", self._connection.username, self._trouble)
             if not self._closing:

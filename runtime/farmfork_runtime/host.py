@@ -1,16 +1,17 @@
 """The real world around a runner: the machine's clock, MQTT links and a thread for jobs."""
 
+import logging
 import queue
 import threading
 import time
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Self
 
 from farmfork_runtime.clock import Clock
 from farmfork_runtime.link import Link, LinkPlan
-from farmfork_runtime.node import Publish
+from farmfork_runtime.node import Job, Publish
 from farmfork_runtime.runner import Effect, Runner
 
 _MAX_BATCH = 1000
@@ -43,7 +44,7 @@ class Host:
         if isinstance(effect, Publish):
             self.links[effect.link].publish(effect.topic, effect.payload)
         else:
-            self._jobs.submit(effect.work).add_done_callback(self._answer)
+            self._jobs.submit(self._work, effect)
 
     def turn(self, runner: Runner) -> None:
         """Wait briefly for messages or a wake-up, then give the runner one turn."""
@@ -58,9 +59,11 @@ class Host:
         if arrivals or runner.wake_s <= now.mono_s:
             runner.turn(now, arrivals)
 
-    def _answer(self, job: Future[object]) -> None:
-        if not job.cancelled():
-            self._deliver(job.result())
+    def _work(self, job: Job) -> None:
+        try:
+            self._deliver(job.work())
+        except Exception:
+            logging.getLogger(__name__).exception("A job failed.")
 
     def _deliver(self, message: object) -> None:
         while not self._closing.is_set():

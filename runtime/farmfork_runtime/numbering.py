@@ -8,6 +8,7 @@ from typing import NamedTuple
 from pydantic_core import to_json
 
 from farmfork_protocols.base import to_iso
+from farmfork_protocols.errors import InputError
 from farmfork_protocols.readings import MAX_MESSAGE_BYTES, MAX_READINGS_PER_MESSAGE, Confirmation
 
 _WINDOW = 2 * MAX_READINGS_PER_MESSAGE
@@ -33,14 +34,20 @@ class NumberedReadings:
     def __len__(self) -> int:
         return len(self._kept)
 
-    def add(self, values: Mapping[str, float], now_s: float, time_ms: int | None = None) -> int:
+    def add(self, values: Mapping[str, float | None], now_s: float, time_ms: int | None = None) -> int:
         """When full, the oldest reading goes; the gateway then reports the gap in the numbers."""
+        try:
+            fields: dict[str, object] = {
+                name: None if value is None else float(value) for name, value in values.items()
+            }
+        except (TypeError, ValueError) as error:
+            raise InputError(f"A reading's values must be numbers or None: {error}") from error
         if len(self._kept) >= self.capacity:
             self._forget(next(iter(self._kept)))
             self.dropped += 1
         seq = self.taken
         self.taken += 1
-        fields: dict[str, object] = {**values, "boot": self.boot, "seq": seq}
+        fields |= {"boot": self.boot, "seq": seq}
         if time_ms is not None:
             fields["time"] = to_iso(time_ms)
         self._kept[seq] = _Kept(fields, now_s)

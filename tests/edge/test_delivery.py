@@ -180,11 +180,23 @@ def test_an_overfull_outbox_drops_the_oldest_and_counts_them_and_urgent_events_s
     )
 
 
-def test_a_nearly_full_disk_bounds_the_outbox(world, gateway):
+@pytest.mark.parametrize("clock", ["known", "unknown"])
+def test_on_a_full_disk_the_backlog_rolls_over_and_the_loss_is_counted(world, gateway, clock):
     gateway.set_link(CLOUD, "down")
-    gateway.room_bytes = 0
-    count_up(world, gateway.devices["probe"], range(100))
-    assert local_health(gateway).backlog.limit_bytes < 1000
+    gateway.room_bytes, rng = 0, random.Random(0)
+    if clock == "unknown":
+        gateway.wall_error_s = -world.network.now_s
+        restart(gateway)
+    for number in range(20_000):
+        gateway.devices["probe"].send({"energy_wh": number, "power_w": rng.random(), "mass_g": rng.random()})
+        world.run(0.5 * (number % 100 == 99))
+    world.run(5)
+    backlog = local_health(gateway).backlog
+    assert backlog.size_bytes <= 200_000 and backlog.readings < 15_000
+    gateway.set_link(CLOUD, "up")
+    world.run(30)
+    (lost,) = [loss["count"] for loss in events(world, "loss") if loss["cause"] == "outbox_full"]
+    assert sorted(stored(world, "probe", "energy_wh")) == list(range(lost, 20_000))
 
 
 def test_live_readings_pass_a_backlog_in_frames_within_the_limit(world, gateway):
@@ -361,3 +373,22 @@ def test_a_blob_goes_up_whole_through_loss_and_a_restart(world, gateway):
     assert [path.name for path in (world.folder / "cloud/blobs").rglob("*") if path.is_file()] == [
         digest_of(data)
     ]
+
+
+def test_one_box_that_starts_in_1970_dates_its_readings_once_its_clock_is_set(world, gateway):
+    world.wall_error_s = gateway.wall_error_s = -world.network.now_s
+    restart(gateway)
+    publish(gateway, "probe", time=world.network.now_s - 10, temperature_c=3)
+    taken_s = [world.network.now_s - 10, *take(world, gateway, 12)]
+    world.wall_error_s = gateway.wall_error_s = 0
+    taken_s += take(world, gateway, 2)
+    assert max(errors_s(world, taken_s)) < 2
+
+
+def test_readings_that_a_device_dropped_before_its_first_contact_are_counted(world, gateway):
+    probe = gateway.devices["probe"]
+    probe.readings.capacity = 10
+    for _ in range(100):
+        probe.send({"temperature_c": 3})
+    take(world, gateway, 15)
+    assert [(loss["cause"], loss["count"]) for loss in events(world, "loss")] == [("sequence_gap", 91)]

@@ -1,4 +1,4 @@
-"""The guard against a bare relay with no timers of its own, so that every promise is the guard's to keep."""
+"""The guard against a compressor with no thermostat or timers, so that every promise is the guard's to keep."""
 
 import math
 
@@ -26,7 +26,7 @@ class Bench:
         self.in_transit = []
         self.delay_s, self.losing = 0, False
         self.running, self.switched_s, self.leased_s = True, -math.inf, -math.inf
-        self.disturbance, self.forecast_s = "", None
+        self.disturbance, self.forecast_s, self.doubt_s = "", None, 0
 
     @property
     def mono_s(self):
@@ -51,6 +51,7 @@ class Bench:
             held,
             self.disturbance,
             self.forecast_s,
+            self.doubt_s,
         )
         self.guard.observe(seen)
         self.apply(self.guard.decide(self.mono_s))
@@ -126,6 +127,7 @@ ACTIONS = st.one_of(
     st.tuples(st.just("forecast_s"), st.sampled_from([None, None, 0, 215, 1e9])),
     st.tuples(st.just("disturbance"), st.sampled_from(["", "", "defrost", "door_open"])),
     st.tuples(st.just("delay_s"), st.sampled_from([0, 0, 5, 9, 40, 400])),
+    st.tuples(st.just("doubt_s"), st.sampled_from([0, 0, 20, 35])),  # the fridge's clock is slow
     st.tuples(st.just("losing"), st.booleans()),
 )
 ANY_LIMITS = st.builds(

@@ -165,3 +165,11 @@ def test_a_model_that_fails_on_live_input_stops_no_reading(world, gateway, monke
     world.run(400)
     assert len(world.stores.series.read("dairy").time_ms) > 790
     assert local_health(gateway).apps["fridges"]["fridges"]["dairy"]["spare_s"] == 0
+
+
+def test_rolling_back_a_devices_own_model_returns_it_to_the_estates(world, gateway):
+    own = ship(world, variant("own"), target="dairy")
+    world.run(10)
+    models.roll_back(world.session, "fridges", target="dairy")
+    world.run(10)
+    assert scored_by(world) == [gateway.first, own, gateway.first]

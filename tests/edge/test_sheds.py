@@ -3,15 +3,17 @@
 from itertools import pairwise
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from farmfork.scenarios.world import START_S
+from farmfork.scenarios.world import START_S, World
 from farmfork.scenarios.world_store import WorldStore
 from farmfork_cloud.apps.fridges.operations import ShedRequest, shed_detail, start_shed, stop_shed
 from farmfork_cloud.control import Control
 from farmfork_cloud.operations.devices import enrol_device
 from farmfork_cloud.sender import Sender
 from farmfork_edge.messages import CLOUD
-from farmfork_protocols.apps.fridges import ShedOrder, StopOrder
+from farmfork_protocols.apps.fridges import Lease, ShedOrder, StopOrder
 from farmfork_protocols.signing import Signer
 from farmfork_simulators.apps.fridges.fleet import Conditions, Fleet
 from tests.worlds import events, restart
@@ -35,8 +37,8 @@ def store(world, gateway):
     return store
 
 
-def order(world, seconds=900, shed="s1", *, epoch=1, sender=None, gateway="shop"):
-    body = ShedOrder(shed=shed, devices=[FREEZER], until_ms=world.now().wall_ms + seconds * 1000)
+def order(world, seconds=900, shed="s1", *, epoch=1, sender=None, gateway="shop", device=FREEZER):
+    body = ShedOrder(shed=shed, devices=[device], until_ms=world.now().wall_ms + seconds * 1000)
     return (sender or world.sender).command(gateway, body, world.now(), epoch, valid_s=30)[1:]
 
 
@@ -223,3 +225,50 @@ def test_withdrawing_a_fridge_ends_its_shed_and_refuses_the_next(world, gateway,
     gateway.arrive(CLOUD, *order(world, shed="s2"))
     world.run(5)
     assert changes(world) == [("started", ""), ("ended", "not_enrolled"), ("refused", "not_enrolled")]
+
+
+CLOCK_ERRORS = st.sampled_from([0, -35, 35, -3600, 10**8, -START_S + 10**4])
+EVENTS = st.tuples(
+    st.sampled_from(["shed", "shed", "stop", "restart", "gateway clock", "fridge clock"]),
+    CLOCK_ERRORS,
+    st.integers(1, 300),
+)
+
+
+@settings(max_examples=20)
+@given(st.lists(EVENTS, min_size=6, max_size=12))
+def test_no_sequence_of_commands_restarts_and_clock_jumps_breaks_promise_2(tmp_path_factory, sequence):
+    """Through the whole agent, judged by the simulator's own clock."""
+    with World(tmp_path_factory.mktemp("world")) as world:
+        gateway = world.add_gateway("shop")
+        store = WorldStore(gateway, Fleet(2, 3, start_s=START_S, conditions=QUIET, freezer_share=1))
+        device, fleet = store.devices[1], store.judge.fleet  # the one that sends its own time
+        limits, obey, number = fleet.limits(1).model_copy(update={"max_off_s": 300}), device.on_command, 0
+        enrol_device(world.session, device.name, limits.model_dump())
+
+        def check(payload):
+            lease = Lease.model_validate_json(payload)
+            if lease.for_s:
+                age_s = world.network.now_s - store.taken_ms[1][lease.seq] / 1000
+                needed_s = max(limits.lease_s, limits.min_off_s) + limits.restart_delay_s + age_s
+                assert (limits.limit_c - fleet.air_c[1]) / limits.warming_c_per_min * 60 > needed_s
+                assert lease.for_s - age_s <= limits.min_off_s + 10
+            obey(payload)
+
+        device.on_command = check
+        world.run(400)
+        for name, error_s, pause_s in sequence:
+            if name == "shed":
+                number += 1
+                gateway.arrive(CLOUD, *order(world, shed=f"s{number}", device=device.name))
+            elif name == "stop":
+                gateway.arrive(CLOUD, *stop(world, f"s{number}"))
+            elif name == "restart":
+                restart(gateway)
+            else:
+                (gateway if name == "gateway clock" else device).wall_error_s = error_s
+            world.run(pause_s)
+        gateway.kill()
+        world.run(limits.min_off_s + 11)
+        assert not fleet.held.any() and store.judge.longest_hold_s <= 305
+        assert store.judge.breaches == fleet.timer_violations == 0

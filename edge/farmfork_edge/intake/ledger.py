@@ -44,7 +44,9 @@ class Ledger:
     def admit(self, boot: str, seq: int, time_ms: int) -> bool:
         """Record a number. False if it was here already."""
         if boot not in self._boots:
-            self._boots[boot] = _Boot()
+            # A run just before zero makes missing first readings a hole like any other.
+            since_ms = max((earlier.runs[-1].last_ms for earlier in self._boots.values()), default=time_ms)
+            self._boots[boot] = _Boot([_Run(-1, -1, since_ms, min(since_ms, time_ms))])
             if len(self._boots) > _MAX_BOOTS:
                 del self._boots[next(iter(self._boots))]
         runs = self._boots[boot].runs

@@ -36,12 +36,12 @@ class Intake:
     accepts = (Received, DesiredState, ClockSynced)
 
     def __init__(
-        self, gateway: str, database: sqlite3.Connection, clock: CloudClock, limit_bytes: int
+        self, gateway: str, database: sqlite3.Connection, clock: CloudClock, undated: Undated
     ) -> None:
         self._gateway = gateway
         self._clock = clock
         self._timestamps = Timestamps(database)
-        self.undated = Undated(database, clock, limit_bytes)
+        self.undated = undated
         state = kept_state(database, self.name)
         self.counts: Counter[str] = Counter(from_json(state.pop(_COUNTS, b"{}")))
         self._ledgers = defaultdict(Ledger, {device: Ledger(stored) for device, stored in state.items()})
@@ -117,11 +117,10 @@ class Intake:
         if reading.faults:
             detail = ", ".join(f"{key}: {fault}" for key, fault in reading.faults.items())
             self._reject(device, next(iter(reading.faults.values())), detail, to_json(reading.source))
-        if reading.time_ms:
-            age_s = max(age_s, (self._now_ms - reading.time_ms) / 1000)
+        doubt_s = max((self._now_ms - reading.time_ms) / 1000 - age_s, 0) if reading.time_ms else 0
         self.counts["readings"] += bool(values)
         # Even with no values left this goes on: a failed probe must end a shed.
-        self._out.append(Reading(device, time_ms, values, age_s, reading.number))
+        self._out.append(Reading(device, time_ms, values, age_s, reading.number, doubt_s))
 
     def _unseen(self, device: str, time_ms: int, reading: Decoded) -> dict[str, float]:
         before = self._timestamps.merge(device, time_ms, reading.values)

@@ -5,7 +5,9 @@ time later on. Across a restart the downtime is unknown, so the wall clock is us
 failing that the time is an estimate and is reported as one.
 """
 
+import math
 import sqlite3
+from collections.abc import Callable
 from typing import NamedTuple
 
 from pydantic_core import from_json, to_json
@@ -29,10 +31,13 @@ class Dated(NamedTuple):
 
 
 class Undated:
-    def __init__(self, database: sqlite3.Connection, clock: CloudClock, limit_bytes: int) -> None:
+    def __init__(
+        self, database: sqlite3.Connection, clock: CloudClock, limit_bytes: int, room_bytes: Callable[[], int]
+    ) -> None:
         self._database = database
         self._clock = clock
-        self._capacity = max(limit_bytes // _BYTES_PER_ROW, 1000)
+        self._limit_bytes, self._room_bytes = limit_bytes, room_bytes
+        self._capacity, self._measured_s = 0, -math.inf
         self.count: int
         self.count, self._earlier_runs_s = database.execute(
             "SELECT count(*), coalesce(max(running_s), 0) + 1 FROM undated"
@@ -42,6 +47,11 @@ class Undated:
         return float(self._earlier_runs_s + now.mono_s - self._clock.started_s)
 
     def hold(self, now: Now, device: str, values: dict[str, float], age_s: float) -> None:
+        if now.mono_s != self._measured_s:
+            fitting = min(
+                self._limit_bytes // _BYTES_PER_ROW, self.count + self._room_bytes() // _BYTES_PER_ROW
+            )
+            self._capacity, self._measured_s = max(fitting, 1000), now.mono_s
         self._database.execute(
             "INSERT INTO undated (device, value, running_s, age_s, wall_s) VALUES (?, ?, ?, ?, ?)",
             (device, to_json(values), self._running_s(now), age_s, now.wall_s),

@@ -32,6 +32,8 @@ from farmfork_runtime.runner import kept_state
 _FULL_FRAME = {Lane.URGENT: 500, Lane.READINGS: 10_000, Lane.BULK: 500}
 _WINDOW = {Lane.URGENT: 8, Lane.READINGS: 8, Lane.BLOBS: 2, Lane.BULK: 2}
 _OPEN_QUESTIONS = 32
+# Even on a full disk live data must pass. This comes out of the reserve that the agent leaves free.
+_LEAST_BYTES = 200_000
 
 
 class Outbox:
@@ -81,11 +83,12 @@ class Outbox:
         )
 
     def _limit_bytes(self) -> int:
-        return max(min(self._settings.limit_bytes, self._spool.size_bytes + self._room_bytes()), 0)
+        return min(self._settings.limit_bytes, max(self._spool.size_bytes + self._room_bytes(), _LEAST_BYTES))
 
     def step(self, now: Now, messages: Sequence[Any]) -> Step:
         step = Step()
         was_reachable = self.is_reachable(now)
+        limit_bytes = self._limit_bytes()  # before this turn adds to the size that it is reckoned from
         rows: list[Point] = []
         for message in messages:
             if isinstance(message, Reading):
@@ -115,7 +118,6 @@ class Outbox:
             for cause in list(self._losses):
                 self._add_event(now, Report(self._losses.pop(cause)))
                 step.keep[cause] = None
-        limit_bytes = self._limit_bytes()
         for lane in Lane:
             self._work_lane(now, lane, reachable, limit_bytes, step)
         self._make_room(limit_bytes, step)

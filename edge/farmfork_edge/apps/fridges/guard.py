@@ -45,6 +45,12 @@ class Observation(NamedTuple):
     held: bool | None = None  # whether the fridge says that it is under a lease
     disturbance: str = ""  # "defrost" or "door_open"
     forecast_s: float | None = None  # a model's lower bound on the time to the limit
+    # It may have been taken this much before `taken_s`. That counts towards its age, and never into a lease.
+    doubt_s: float = 0
+
+    @property
+    def earliest_s(self) -> float:
+        return self.taken_s - self.doubt_s
 
 
 @dataclass
@@ -110,20 +116,20 @@ class Guard:
             self._doubt("no_temperature", seen.taken_s)
             return
         if last is None or last.temperature_c != seen.temperature_c:
-            self._changed_s = seen.taken_s
+            self._changed_s = seen.earliest_s
         if self._recent:
             before_s, before_c = self._recent[-1]
             if abs(seen.temperature_c - before_c) > _IMPOSSIBLE_STEP_C + _IMPOSSIBLE_C_PER_S * abs(
-                seen.taken_s - before_s
+                seen.earliest_s - before_s
             ):
                 self._doubt("impossible", seen.taken_s)
-        self._recent.append((seen.taken_s, seen.temperature_c))
-        while len(self._recent) > 2 and seen.taken_s - self._recent[1][0] >= _SLOPE_WINDOW_S:
+        self._recent.append((seen.earliest_s, seen.temperature_c))
+        while len(self._recent) > 2 and seen.earliest_s - self._recent[1][0] >= _SLOPE_WINDOW_S:
             self._recent.popleft()
         if shed := self._shed:
             shed.peak_c = max(shed.peak_c, seen.temperature_c)
             obeying = seen.held if seen.held is not None else not seen.running
-            if not obeying and shed.started_s + LEASE_TRANSIT_S < seen.taken_s < shed.leased_to_s - 1:
+            if not obeying and shed.started_s + LEASE_TRANSIT_S < seen.earliest_s < shed.leased_to_s - 1:
                 self.stop("not_obeyed")
             elif seen.temperature_c < shed.peak_c - _IMPOSSIBLE_FALL_C:
                 self._doubt("impossible", seen.taken_s)
@@ -143,12 +149,12 @@ class Guard:
         cautious_s = (self.limits.limit_c - last_c) / rate_c_per_s
         if (forecast_s := self.last.forecast_s) is not None:
             cautious_s = 0 if math.isnan(forecast_s) else min(cautious_s, forecast_s)
-        age_s = now_s - min(self._changed_s, self.last.taken_s)
+        age_s = now_s - min(self._changed_s, self.last.earliest_s)
         return cautious_s - self._commitment_s - self.limits.restart_delay_s - age_s
 
     def _unsafe(self, now_s: float) -> str:
         """Why no lease may be granted or renewed, or empty."""
-        if self.last is None or now_s - self.last.taken_s >= self.limits.stale_s:
+        if self.last is None or now_s - self.last.earliest_s >= self.limits.stale_s:
             return "stale"
         if self.last.temperature_c is None:
             return "no_temperature"
@@ -180,6 +186,7 @@ class Guard:
         if reason := "too_late" if until_s <= now_s else self.blocked(now_s):
             return [ShedChange(shed=shed_id, state="refused", reason=reason)]
         assert self.last and self.last.temperature_c is not None
+        # A compressor that was idle may have started since, in which case its own timers must protect it.
         floor_s = now_s if self.last.running is False else now_s + LEASE_TRANSIT_S + self.limits.min_off_s
         deadline_s = min(until_s, now_s + self.limits.max_off_s)
         self._shed = _Shed(shed_id, now_s, deadline_s, floor_s, self.last.temperature_c)
@@ -217,7 +224,7 @@ class Guard:
             return math.inf
         if self._shed.ending:
             return self._shed.floor_s
-        stale_s = min(self.last.taken_s + self.limits.stale_s, self._changed_s + self.limits.stuck_s)
+        stale_s = min(self.last.earliest_s + self.limits.stale_s, self._changed_s + self.limits.stuck_s)
         return min(self._shed.deadline_s, self._shed.leased_to_s, stale_s, now_s + self.spare_s(now_s))
 
     def _lease(self, now_s: float, shed: _Shed) -> Lease:

@@ -109,7 +109,7 @@ class FridgeNode:
     def _observe(self, now: Now, readings: list[Reading], step: Step) -> None:
         predictions, bounds_s = self._scorer.score(readings, self._limits)
         step.messages += predictions
-        for place, (device, _, values, age_s, number) in enumerate(readings):
+        for place, (device, _, values, age_s, number, doubt_s) in enumerate(readings):
             if math.isinf(age_s):
                 continue
             running, held = (
@@ -118,7 +118,14 @@ class FridgeNode:
             disturbance = next((name for name in ("defrost", "door_open") if values.get(name)), "")
             taken_s = now.mono_s - age_s
             seen = Observation(
-                taken_s, values.get("temperature_c"), number, running, held, disturbance, bounds_s.get(place)
+                taken_s,
+                values.get("temperature_c"),
+                number,
+                running,
+                held,
+                disturbance,
+                bounds_s.get(place),
+                doubt_s,
             )
             self._guards[device].observe(seen)
             if device not in self._shedding and not values.get("defrost"):
