@@ -48,7 +48,7 @@ def has_estate(data: Path) -> bool:
 @contextmanager
 def open_estate(data: Path, *, create: bool = False) -> Iterator[Session]:
     """Whoever can read the folder could edit its files, so the command line needs no token."""
-    if not has_estate(data) and settings_file(data, "edge").exists():
+    if not has_estate(data) and ((data / "edge").exists() or settings_file(data, "edge").exists()):
         raise InputError(f"{data} is a gateway's folder. Run this command where the cloud runs.")
     if not has_estate(data) and not create:
         raise InputError(f"There is no estate in {data}. Start one with `farmfork up`, or give --data.")

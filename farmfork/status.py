@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from farmfork.config import is_running, settings_file
 from farmfork.edge import describe
-from farmfork.estate import has_estate, open_estate
+from farmfork.estate import LOCAL_GATEWAY, has_estate, open_estate
 from farmfork_cloud.apps import device_kinds
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.operations.sites import gateway_view
@@ -54,11 +54,11 @@ def diagnose(data: Path) -> Iterator[Finding]:
         yield Finding("problem", f"There is nothing in {data}.", "Start with `farmfork up`, or give --data.")
     local = LocalStatus.read(data / "edge") if is_running(data, "edge") else None
     if local:
-        yield from _health(local.gateway, local.health)
         for link, trouble in local.troubles.items():
             yield Finding(
                 "problem", f"The {link} link: {trouble}.", "Check the address, login and keys in edge.toml."
             )
+        yield from _health(local.gateway, local.health)
     elif is_gateway:
         yield Finding(
             "problem", "The agent is not running.", "Start `farmfork up`, or on a gateway `farmfork edge`."
@@ -75,7 +75,7 @@ def diagnose(data: Path) -> Iterator[Finding]:
         )
     try:
         with open_estate(data) as session:
-            yield from _gateways(session, local.gateway if local else None)
+            yield from _gateways(session, local.gateway if local else LOCAL_GATEWAY if is_gateway else None)
             yield from _recent_events(session)
             session.stores.series.ping()
             yield from _devices(session)
@@ -204,9 +204,8 @@ def _devices(session: Session) -> Iterator[Finding]:
         return
     series, since_ms = session.stores.series, session.now_ms() - _DEVICE_SILENT_MS
     silent = [device for device in devices if not series.read(device.id, start_ms=since_ms, limit=1).time_ms]
-    yield Finding(
-        "ok", f"{len(devices) - len(silent)} of {len(devices)} devices have a reading from the last hour."
-    )
+    if heard := len(devices) - len(silent):
+        yield Finding("ok", f"{heard} of {len(devices)} devices have a reading from the last hour.")
     if silent:
         yield Finding(
             "warning",

@@ -51,5 +51,8 @@ def main() -> None:
 
         if not isinstance(error, InputError | ValidationError | OSError | sqlite3.DatabaseError):
             raise
-        print(f"Error: {explain(error) if isinstance(error, ValidationError) else error}", file=sys.stderr)
+        cause = explain(error) if isinstance(error, ValidationError) else str(error)
+        if isinstance(error, OSError) and error.filename:
+            cause = f"{error.filename}: {error.strerror}."
+        print(f"Error: {cause}", file=sys.stderr)
         sys.exit(2 if isinstance(error, ValueError) else 1)

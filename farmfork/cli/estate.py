@@ -36,7 +36,12 @@ def add_device(
         if not session.records.count(Gateway) and not is_running(data, "cloud"):
             sites.ensure_gateway(session, LOCAL_GATEWAY)
         access = devices.add_device(session, name, kind, gateway, renew=renew)
-        is_local = devices.find_device(session, name).gateway == LOCAL_GATEWAY
+        gateway = devices.find_device(session, name).gateway
+        is_local = gateway == LOCAL_GATEWAY
+        if not is_local and not devices.device_broker(session, gateway):
+            say(
+                f"Gateway {gateway} has never reported, so host, port and tls are guesses. Its `status` gives them."
+            )
     if is_local and not is_running(data, "cloud"):
         say("farmfork is not running. The host and port are those of its last start, or the defaults.")
     elif is_local and not await_login(access):
@@ -178,6 +183,8 @@ def events(
     from farmfork_protocols.base import to_iso
 
     with estate(data) as session:
+        if kind and not session.records.count(StoredEvent, {"type": kind}):
+            say(f"No event of type {kind!r} has ever been stored. Without --type, all are listed.")
         where = ({"type": kind} if kind else {}) | (
             {"device": find_device(session, device).id} if device else {}
         )

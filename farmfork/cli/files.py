@@ -52,6 +52,8 @@ def import_file(
     log = read_log(file, time, mappings, zone, order)
     with estate(data, create=True) as session:
         result = import_readings(session, device, kind, log.blocks(""), replace=replace)
+    if result.is_new:
+        say(f"{device!r} is a new device, of kind {kind}.")
     if result.conflicts:
         outcome = "were replaced" if replace else "were kept; --replace takes the file's"
         say(f"{result.conflicts:,} values differ from those stored for the same time, which {outcome}.")
@@ -101,6 +103,8 @@ def export(
     from farmfork_protocols.base import to_iso
 
     start_ms, end_ms = _time_ms(start), _time_ms(end)
+    if start_ms is not None and end_ms is not None and end_ms <= start_ms:
+        raise typer.BadParameter("it must be after --from.", param_hint="--to")
     with estate(data) as session:
         if not as_json:
             sys.stdout.writelines(export_csv(session, device, start_ms, end_ms))
@@ -135,7 +139,12 @@ def replay(
     from farmfork_runtime.device import DeviceClient
     from farmfork_simulators import replay
 
-    access = DeviceAccess.model_validate_json(login.read_bytes())
+    try:
+        access = DeviceAccess.model_validate_json(login.read_bytes())
+    except ValueError:
+        raise typer.BadParameter(
+            f"{login} is not the output of `device add --json`.", param_hint="--login"
+        ) from None
     log = read_log(file, time, mappings, zone, order)
 
     async def publish() -> int:

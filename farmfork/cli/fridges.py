@@ -15,7 +15,9 @@ app.add_typer(sheds, name="shed")
 @fridges.command()
 def enrol(
     name: str,
-    limit: Annotated[float, typer.Option(metavar="C", help="The probe must stay below this.")],
+    limit: Annotated[
+        float | None, typer.Option(metavar="C", help="The probe must stay below this; needed at first.")
+    ] = None,
     warming: Annotated[
         float | None, typer.Option(help="Its fastest warming with cooling off, in K a minute.")
     ] = None,
@@ -69,8 +71,11 @@ def start(
     as_json: Json = False,
 ) -> None:
     """Shed load now, with as many fridges as their guards allow."""
+    from farmfork.config import is_running
     from farmfork_cloud.apps.fridges.operations import ShedRequest, fridge_states, start_shed
 
+    if not is_running(data, "cloud"):
+        say("The cloud is not running on this folder. Nothing is shed unless it runs somewhere.")
     with estate(data) as session:
         ready_kw = sum(fridge.mean_kw for fridge in fridge_states(session).values() if not fridge.blocked)
         shed = start_shed(session, ShedRequest(kw=kw, minutes=minutes))

@@ -57,8 +57,12 @@ def _histories(paths: list[Path], limit: float | None, *options: Any) -> "list[t
 def _open_bundle(path: Path) -> "Bundle":
     from farmfork_models.bundle import Bundle
     from farmfork_models.registry import open_predictor
+    from farmfork_protocols.errors import InputError
 
-    return open_predictor(Bundle(path.read_bytes())).bundle
+    try:
+        return open_predictor(Bundle(path.read_bytes())).bundle
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 def _show_figures(figures: "Iterable[Figure]", as_json: bool) -> None:
@@ -67,7 +71,10 @@ def _show_figures(figures: "Iterable[Figure]", as_json: bool) -> None:
     table: dict[str, dict[str, float]] = {}
     for figure in figures:
         table.setdefault(figure.model, {})[figure.metric] = round(figure.value, 1)
-    metrics = list(dict.fromkeys(metric for row in table.values() for metric in row))
+    metrics = list(
+        dict.fromkeys(metric for row in table.values() for metric in row if not metric.startswith("rise_"))
+    )
+    say("Held-out figures; lower loss, MAE and too-long shares are better. --json gives more.")
     return show_rows(
         ({"model": model} | {name: row.get(name) for name in metrics} for model, row in table.items()),
         as_json,

@@ -19,7 +19,12 @@ class _Invalid(Protocol):
 def explain(error: _Invalid) -> str:
     """The first few faults of a validation error on one line, without the input, which may hold a password."""
     faults = (
-        (".".join(map(str, fault["loc"])), fault["msg"].removeprefix("Value error, "))
+        (
+            ".".join(map(str, fault["loc"])),
+            fault["msg"]
+            .removeprefix("Value error, ")
+            .replace("Extra inputs are not permitted", "unknown name; check its spelling"),
+        )
         for fault in error.errors()[:3]
     )
     return "; ".join(f"{place}: {text}" if place else text for place, text in faults)

@@ -75,8 +75,8 @@ class DeviceClient:
 
     def send(self, values: Mapping[str, float | None], time: datetime | None = None) -> int:
         """Queue a reading and return its number. With no time, the gateway dates it as of this call."""
-        if time and not time.tzinfo:
-            raise InputError("A reading's time needs a time zone.")
+        if time is not None and not (isinstance(time, datetime) and time.tzinfo):
+            raise InputError("A reading's time must be a datetime with a time zone.")
         seq = self.readings.add(values, self._clock.now().mono_s, to_ms(time) if time else None)
         self._work.set()
         return seq

@@ -44,7 +44,7 @@ def get_readings(
         model=model and find_model(session, model).id,
         limit=limit,
     )
-    following = to_iso(block.time_ms[-1] + 1) if len(block.time_ms) == limit else None
+    following = to_iso(block.time_ms[-1] + 1).replace("+00:00", "Z") if len(block.time_ms) == limit else None
     return Columns(time_ms=block.time_ms, columns=block.columns, next=following)
 
 

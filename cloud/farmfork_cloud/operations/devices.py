@@ -67,10 +67,15 @@ def add_device(
     session.audit("device.add", device=device.id, kind=kind, gateway=gateway)
     mark_changed(session.records)
 
-    status = session.records.get(GatewayStatus, gateway)
-    broker = (status and status.health.device_broker) or DeviceBroker(host="127.0.0.1", port=1883)
+    broker = device_broker(session, gateway) or DeviceBroker(host="127.0.0.1", port=1883)
     topic = device_topic(gateway, device.id, "readings")
     return DeviceAccess(device=device.id, username=device.id, password=password, topic=topic, **dict(broker))
+
+
+def device_broker(session: Session, gateway: str) -> DeviceBroker | None:
+    """Known once the gateway has reported."""
+    status = session.records.get(GatewayStatus, gateway)
+    return status.health.device_broker if status else None
 
 
 def _choose_gateway(session: Session, name: str | None) -> str:

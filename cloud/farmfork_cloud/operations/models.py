@@ -95,7 +95,9 @@ def _change_slot(
 ) -> Deployment:
     session.require("admin")
     gateway = gateway and session.need(Gateway, id_for(gateway)).id
-    target = target and find_device(session, target).id
+    if target and find_device(session, target).device_kind not in cloud_app(app).kinds:
+        raise InputError(f"{target!r} is not a device of the {app} application.")
+    target = target and id_for(target)
     slot = Deployment(id=f"{app}/{gateway}/{target}", app=app, gateway=gateway, target=target)
     session.records.insert(slot)
     slot = update(session.records, Deployment, slot.id, change)

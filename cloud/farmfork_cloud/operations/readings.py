@@ -14,6 +14,7 @@ from farmfork_protocols.series import Block
 
 @dataclass
 class Imported:
+    is_new: bool
     rows: int = 0
     conflicts: int = 0  # values that differ from those already stored for the same time
     refused: Counter[str] = field(default_factory=Counter)  # rows, by the store's reason
@@ -26,8 +27,8 @@ def import_readings(
     session.require("operator")
     check_kind(kind)
     device = id_for(name)
-    session.records.insert(Device(id=device, time_ms=session.now_ms(), name=name, device_kind=kind))
-    series, result = session.stores.series, Imported()
+    is_new = session.records.insert(Device(id=device, time_ms=session.now_ms(), name=name, device_kind=kind))
+    series, result = session.stores.series, Imported(is_new)
     for block in blocks:
         block = block._replace(device=device)
         places = None

@@ -45,7 +45,7 @@ class Session:
 
     def require(self, role: Role) -> None:
         if _RANKS.index(self.role) < _RANKS.index(role):
-            raise Forbidden(f"This needs the {role} role; {self.actor} is a {self.role}.")
+            raise Forbidden(f"This needs the {role} role; {self.actor} has {self.role}.")
 
     def audit(self, action: str, /, **details: JsonValue) -> None:
         entry = AuditEntry(

@@ -116,6 +116,8 @@ class Intake:
             self.undated.hold(self._now, device, values, age_s)
         if reading.faults:
             detail = ", ".join(f"{key}: {fault}" for key, fault in reading.faults.items())
+            if "unknown_quantity" in reading.faults.values():
+                detail += "; a quantity's name ends with its unit, as temperature_c does"
             self._reject(device, next(iter(reading.faults.values())), detail, to_json(reading.source))
         doubt_s = max((self._now_ms - reading.time_ms) / 1000 - age_s, 0) if reading.time_ms else 0
         self.counts["readings"] += bool(values)
