@@ -38,9 +38,18 @@ class Trainer(Protocol):
         """The bundle for the first day, before there is anything to learn from."""
 
     def train(
-        self, histories: Sequence[History], *, seed: int = 0, data: str, previous: Bundle | None = None
+        self,
+        histories: Sequence[History],
+        *,
+        seed: int = 0,
+        data: str,
+        previous: Bundle | None = None,
+        quick: bool = False,
     ) -> Trained:
-        """`data` says in words what the histories are. Held-out figures go into the manifest."""
+        """`data` says in words what the histories are. Held-out figures go into the manifest.
+
+        `quick` leaves out the neural candidates.
+        """
 
     def evaluate(self, bundle: Bundle, histories: Sequence[History]) -> list[Figure]:
         """Figures for the bundle and its baselines, on time that it was not trained on."""

@@ -34,7 +34,12 @@ _EPISODE = (
 
 
 def train(
-    histories: Sequence[History], *, seed: int = 0, data: str, previous: Bundle | None = None
+    histories: Sequence[History],
+    *,
+    seed: int = 0,
+    data: str,
+    previous: Bundle | None = None,
+    quick: bool = False,
 ) -> Trained:
     episodes = _episodes(histories)
     counts = Counter(episode.trace.name for episode in episodes if warmed(episode))
