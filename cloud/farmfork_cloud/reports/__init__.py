@@ -1,0 +1,1 @@
+"""Self-contained HTML pages, plots and CSV, for any application's reports."""
