@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from farmfork.config import is_running, settings_file
 from farmfork.edge import describe
 from farmfork.estate import LOCAL_GATEWAY, has_estate, open_estate
-from farmfork_cloud.apps import device_kinds
+from farmfork_cloud.apps import device_kinds, parts
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.operations.sites import gateway_view
 from farmfork_cloud.records import CloudAddress, Credential, Device, Gateway, StoredEvent, TrainingJob
@@ -79,6 +79,9 @@ def diagnose(data: Path) -> Iterator[Finding]:
             yield from _recent_events(session)
             session.stores.series.ping()
             yield from _devices(session)
+            yield from (
+                Finding("warning", *problem) for check in parts("checks") for problem in check(session)
+            )
     except Unavailable as error:
         yield Finding(
             "problem",

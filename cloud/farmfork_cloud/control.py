@@ -40,11 +40,14 @@ class Control:
         self._duties = duties
         self._every_s = every_s
         self._trouble = ""
+        self.is_leading = False
 
     def step(self, now: Now, messages: Sequence[LinkState]) -> Step:
         step = Step(wake_s=now.mono_s + self._every_s)
         try:
-            if epoch := self._lead(now):
+            epoch = self._lead(now)
+            self.is_leading = epoch is not None
+            if epoch:
                 for duty in self._duties:
                     step.messages += duty(now, epoch)
             self._trouble = ""

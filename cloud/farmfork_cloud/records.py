@@ -101,6 +101,8 @@ class TrainingJob(Record):
     app: str
     days: int
     deploy: bool
+    train: bool = True  # otherwise it only runs the application's analyses
+    quick: bool = False  # without neural candidates
     state: Literal["queued", "running", "done", "failed"] = "queued"
     attempts: int = 0
     claimed_until_s: float = 0

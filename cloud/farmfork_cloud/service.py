@@ -5,10 +5,11 @@ import socket
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Self
 
-from farmfork_cloud.apps import APPS, cloud_app
+from farmfork_cloud.apps import APPS, parts
 from farmfork_cloud.control import Control, Duty
 from farmfork_cloud.ingest import Ingest
 from farmfork_cloud.operations.models import ensure_starter
@@ -40,7 +41,7 @@ def load_signer(folder: Path) -> Signer:
 
 def estate_duties(stores: Stores, sender: Sender) -> list[Duty]:
     return [
-        *(duty for app in APPS for duty in cloud_app(app).duties(stores.records, sender)),
+        *(build(stores.records, sender) for build in parts("duties")),
         Rollout(stores.records, sender),
     ]
 
@@ -84,6 +85,21 @@ class CloudService:
         self._cleanup.callback(control.resign)
         self._cleanup.callback(training.stop)
         self._run(control, ())
+        for build in parts("pollers"):
+            self._spawn(build.__name__, partial(self._poll, build(session), control))
+
+    def _poll(self, poller: Callable[[], None], control: Control) -> None:
+        trouble = ""
+        while not self._stop.wait(1):
+            try:
+                if control.is_leading:
+                    poller()
+                trouble = ""
+            except Exception as error:
+                if str(error) != trouble:
+                    expected = isinstance(error, InputError | Unavailable)
+                    log.warning("%s: %s", type(poller).__name__, error, exc_info=not expected)
+                trouble = str(error)
 
     def start_api(self, api: ApiSettings, waiting_for: Callable[[], list[str]]) -> None:
         # Imported here so that a process that only ingests does not load them.

@@ -1,8 +1,10 @@
 """One training job: read the stored series, train, and deploy the result if it beats the running model."""
 
 import os
+import pkgutil
 import sys
 import threading
+from typing import TYPE_CHECKING
 
 from pydantic import BaseModel
 
@@ -15,6 +17,9 @@ from farmfork_cloud.stores.records import scan, update
 from farmfork_cloud.stores.series import pages
 from farmfork_protocols.errors import InputError, Unavailable
 
+if TYPE_CHECKING:
+    from farmfork_models.history import History
+
 _DAY_MS = 86_400_000
 
 
@@ -25,19 +30,26 @@ class Assignment(BaseModel):
 
 def run(session: Session, job: TrainingJob) -> dict[str, object]:
     """Returns what to write into the job's record."""
-    from farmfork_models.bundle import Bundle
     from farmfork_models.history import History
-    from farmfork_models.registry import trainer
 
-    series, histories = session.stores.series, []
+    app, series, histories = cloud_app(job.app), session.stores.series, []
     for device in scan(session.records, Device):
-        if device.device_kind in cloud_app(job.app).kinds and (latest := series.latest(device.id)):
+        if device.device_kind in app.kinds and (latest := series.latest(device.id)):
             start_ms = max(time_ms for time_ms, _ in latest.values()) - job.days * _DAY_MS
             histories.append(
                 History.from_blocks(
                     device.id, pages(series, device.id, start_ms=start_ms), device.settings or {}
                 )
             )
+    outcome = _train(session, job, histories) if job.train else {"message": ""}
+    remarks = [pkgutil.resolve_name(name)(session, histories) for name in app.analyses]
+    return outcome | {"state": "done", "message": " ".join([str(outcome["message"]), *remarks]).strip()}
+
+
+def _train(session: Session, job: TrainingJob, histories: "list[History]") -> dict[str, object]:
+    from farmfork_models.bundle import Bundle
+    from farmfork_models.registry import trainer
+
     if not histories:
         raise InputError(f"No device of the {job.app} application has any readings yet.")
     running = models.estate_model(session, job.app)
@@ -45,7 +57,7 @@ def run(session: Session, job: TrainingJob) -> dict[str, object]:
     data = (
         f"{sum(len(history.time_ms) for history in histories):,} stored readings of {len(histories)} devices"
     )
-    trained = trainer(job.app).train(histories, data=data, previous=previous)
+    trained = trainer(job.app).train(histories, data=data, previous=previous, quick=job.quick)
     model = models.add_model(session, trained.bundle.data)
     # Someone may have deployed by hand meanwhile, and the comparison was not with their model.
     deployed = job.deploy and trained.better and models.estate_model(session, job.app) == running
@@ -56,7 +68,7 @@ def run(session: Session, job: TrainingJob) -> dict[str, object]:
         if trained.better
         else "It did not beat the running model."
     )
-    return {"state": "done", "model": model.id, "previous": running, "deployed": deployed, "message": verdict}
+    return {"model": model.id, "previous": running, "deployed": deployed, "message": verdict}
 
 
 def _leave_with_parent() -> None:

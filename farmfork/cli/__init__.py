@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from farmfork.cli import estate, files, fridges, models, serve, simulate
+from farmfork.cli import estate, files, fridges, models, serve, sheds, simulate
 from farmfork.cli.common import group
 
 app = group("Edge and cloud for the food chain: readings up, models and demand response down.")
-for commands in (serve.app, estate.app, files.app, models.app, fridges.app):
+for commands in (serve.app, estate.app, files.app, models.app, fridges.app, sheds.app):
     app.add_typer(commands)
 app.add_typer(simulate.app, name="simulate")
 

@@ -8,6 +8,7 @@ import sys
 import threading
 from collections.abc import Iterable, Mapping
 from contextlib import AbstractContextManager
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -91,6 +92,15 @@ def show_rows(rows: Iterable[Mapping[str, Any]], as_json: bool) -> None:
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
         print("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def parse_time(text: str) -> datetime:
+    """UTC if it has no offset."""
+    try:
+        time = datetime.fromisoformat(text)
+    except ValueError:
+        raise typer.BadParameter(f"{text!r} is not an ISO 8601 time, such as 2027-01-31T09:00Z.") from None
+    return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
 def read_log(path: Path, time: str | None, mappings: list[str] | None, zone: str | None, order: Any) -> "Log":

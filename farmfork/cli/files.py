@@ -17,6 +17,7 @@ from farmfork.cli.common import (
     Zone,
     estate,
     group,
+    parse_time,
     read_log,
     say,
     show,
@@ -72,20 +73,6 @@ def import_file(
     raise typer.Exit(bool(result.refused))
 
 
-def _time_ms(text: str | None) -> int | None:
-    from datetime import UTC, datetime
-
-    from farmfork_protocols.base import to_ms
-
-    if text is None:
-        return None
-    try:
-        time = datetime.fromisoformat(text)
-    except ValueError:
-        raise typer.BadParameter(f"{text!r} is not an ISO 8601 time, such as 2027-01-31T09:00Z.") from None
-    return to_ms(time if time.tzinfo else time.replace(tzinfo=UTC))
-
-
 @app.command()
 def export(
     device: Device,
@@ -100,9 +87,9 @@ def export(
     from farmfork_cloud.operations.devices import find_device
     from farmfork_cloud.operations.readings import export_csv
     from farmfork_cloud.stores.series import pages
-    from farmfork_protocols.base import to_iso
+    from farmfork_protocols.base import to_iso, to_ms
 
-    start_ms, end_ms = _time_ms(start), _time_ms(end)
+    start_ms, end_ms = (to_ms(parse_time(text)) if text else None for text in (start, end))
     if start_ms is not None and end_ms is not None and end_ms <= start_ms:
         raise typer.BadParameter("it must be after --from.", param_hint="--to")
     with estate(data) as session:
@@ -124,6 +111,9 @@ def replay(
     speed: Annotated[
         float | None, typer.Option(min=0.001, help="Times the recorded pace; default flat out.")
     ] = None,
+    live: Annotated[
+        bool, typer.Option("--live", help="As if measured now, at the recorded pace unless --speed.")
+    ] = False,
     time: TimeColumn = None,
     mappings: Mappings = None,
     zone: Zone = None,
@@ -149,6 +139,8 @@ def replay(
 
     async def publish() -> int:
         async with DeviceClient(connection_of(access), access.topic, flush_timeout_s=15) as client:
-            return await replay.replay(client, log.blocks(access.device), speed)
+            return await replay.replay(
+                client, log.blocks(access.device), speed or (1 if live else None), live=live
+            )
 
     show({"device": access.device, "confirmed": asyncio.run(publish())}, as_json)

@@ -86,3 +86,33 @@ def fridge_logs(
     if any(out.glob("*")):
         raise typer.BadParameter(f"{out} is not empty.", param_hint="--out")
     show({"folder": str(out), "files": len(write_logs(out, fridges, days, seed))}, as_json)
+
+
+@app.command("demand-response")
+def demand_response(
+    fridges: Annotated[int, typer.Option(min=2, max=5000)] = 200,
+    seed: Seed = 0,
+    minutes: Annotated[float, typer.Option(min=5, max=120)] = 30,
+    notice: Annotated[float, typer.Option(min=0, max=120, metavar="MINUTES", help="Time to pre-cool.")] = 0,
+    _data: UnusedData = None,
+    as_json: Json = False,
+) -> None:
+    """Sell an event as offered, and judge it and two baselines against the same seed without it."""
+    from farmfork.scenarios.demand_response.event import run_demand_response
+
+    show(run_demand_response(fridges, seed, minutes, notice, say), as_json)
+
+
+@app.command("shed-safety")
+def shed_safety(
+    events: Annotated[int, typer.Option(min=1, max=10_000)] = 20,
+    seed: Seed = 0,
+    _data: UnusedData = None,
+    as_json: Json = False,
+) -> None:
+    """Run all-out events amid doors, lying probes, wrong models and crashes. Exits 1 on a breach."""
+    from farmfork.scenarios.demand_response.safety import run_safety
+
+    summary = run_safety(events, seed, say)
+    show(summary, as_json)
+    raise typer.Exit(bool(summary["breaches"] or summary["timer_violations"]))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from farmfork.scenarios.world import START_S, CrashingRunner, Gateway, World
 from farmfork.scenarios.world_store import WorldStore
-from farmfork_cloud.apps.fridges.operations import ShedRequest, start_shed, stop_all_sheds
+from farmfork_cloud.apps.fridges.sheds import ShedRequest, start_shed, stop_everything
 from farmfork_cloud.operations.models import ensure_starter, estate_model
 from farmfork_cloud.records import StoredEvent
 from farmfork_cloud.stores.records import scan
@@ -122,13 +122,13 @@ def run_faults(seed: int, minutes: int = 60, plant: str | None = None) -> dict[s
                     world.session, ShedRequest(kw=world.rng.uniform(1, 6), minutes=world.rng.uniform(2, 9))
                 )
             elif world.rng.random() < 0.005:
-                stop_all_sheds(world.session)
+                stop_everything(world.session)
             if world.rng.random() < _FAULT_CHANCE:
                 weather.strike()
             world.run(_ROUND_S)
             weather.repair(world.network.now_s)
         weather.repair(float("inf"))
-        stop_all_sheds(world.session)
+        stop_everything(world.session)
         world.run(_QUIET_END_S)
         world.each_tick.clear()
         world.run(60)

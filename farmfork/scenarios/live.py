@@ -99,7 +99,7 @@ class Live:
 
     async def retrain(self, app: str, say: Say, days: int = 60) -> TrainingJob:
         """Returns once the edge runs the new model, if it was better."""
-        job_id = models.request_training(self.session, app, days).id
+        job_id = models.request_training(self.session, app, days, quick=True).id
 
         def finished() -> TrainingJob | None:
             job = self.session.need(TrainingJob, job_id)

@@ -8,7 +8,9 @@ from datetime import timedelta
 from functools import partial
 
 from farmfork.scenarios.live import Live, Say
-from farmfork_cloud.apps.fridges.operations import ShedRequest, fridge_states, shed_detail, start_shed
+from farmfork_cloud.apps.fridges.offers import fridge_states
+from farmfork_cloud.apps.fridges.records import Shed
+from farmfork_cloud.apps.fridges.sheds import ShedRequest, shed_detail, start_shed
 from farmfork_cloud.operations.devices import enrol_device
 from farmfork_cloud.stores.series import pages
 from farmfork_protocols.base import EPOCH
@@ -21,10 +23,12 @@ SHED_MINUTES = 8
 _SHED_SHARE = 0.25
 _TICK_S = 0.05
 _REASONS = {
-    "finished": "the event ended",
+    "finished": "it was no longer needed",
     "too_warm": "it was getting near its limit",
     "door_open": "its door opened",
     "defrost": "a defrost began",
+    "rotated": "another took its turn",
+    "defrost_due": "its defrost is due",
     "stale": "its readings were late",
 }
 
@@ -98,25 +102,30 @@ class LiveStore:
         say(f"The grid is short: shed {shed.kw} kW of the store's {load:.1f} kW for {SHED_MINUTES} minutes.")
         told: set[tuple[int, str]] = set()
 
-        def is_over() -> bool:
+        def narrate() -> bool:
+            """True while any fridge is off."""
             steps = shed_detail(session, shed.id).steps
             for step in steps:
-                if (step.time_ms, step.device) not in told and step.state == "started":
+                if (key := (step.time_ms, step.device)) not in told and step.state == "started":
                     say(f"  {step.device}: cooling off.")
-                elif (step.time_ms, step.device) not in told and step.state == "ended":
+                elif key not in told and step.state == "ended":
                     why = _REASONS.get(step.reason, step.reason)
                     say(
                         f"  {step.device}: cooling back after {step.off_s:.0f} s, at {step.peak_c} °C; {why}."
                     )
-                told.add((step.time_ms, step.device))
-            states = [step.state for step in steps]
-            settled = states.count("started") == states.count("ended") and not self.judge.fleet.held.any()
-            return settled and self.judge.time_s * 1000 > shed.end_ms
+                told.add(key)
+            return bool(self.judge.fleet.held.any())
 
-        await self._live.until("the shed to end", is_over)
+        await self._live.until(
+            "the event to end", lambda: (narrate(), self.judge.time_s * 1000 > shed.end_ms)[1]
+        )
         with_kw, without_kw = self.judge.mean_kw(*self._sheds_s[-1])
         say(
-            f"The shed is over. The store drew {with_kw:.1f} kW; without the shed it would have drawn {without_kw:.1f}."
+            f"The event is over. The store drew {with_kw:.1f} kW; without it, it would have drawn {without_kw:.1f}."
+        )
+        say("The fridges are released in stages, so that the load does not spike.")
+        await self._live.until(
+            "the release", lambda: not narrate() and session.need(Shed, shed.id).state == "finished"
         )
 
     def summary(self) -> dict[str, object]:

@@ -46,11 +46,11 @@ class Crash(Exception):
 class Network:
     """Delivers in order on the next tick, unless it is told to lose, repeat or delay."""
 
-    def __init__(self, rng: random.Random) -> None:
+    def __init__(self, rng: random.Random, start_s: float) -> None:
         self._rng = rng
         self._queue: list[tuple[float, int, Callable[[], None]]] = []
         self._order = count()
-        self.now_s = START_S
+        self.now_s = start_s
         self.loss = self.repeats = self.delay_s = 0.0
 
     def send(self, deliver: Callable[[], None]) -> None:
@@ -102,12 +102,16 @@ class Device:
 
 
 class Gateway:
-    def __init__(self, world: "World", name: str, uplink: UplinkSettings) -> None:
+    def __init__(
+        self, world: "World", name: str, uplink: UplinkSettings, on_start: Callable[[Agent], None] | None
+    ) -> None:
         self.world, self.name = world, name
         connection = Connection(username=name, password="")
         keys = [world.sender.signer.public_key]
         self._settings = AgentSettings(gateway=name, trusted_keys=keys, cloud=connection, uplink=uplink)
         self.devices: dict[str, Device] = {}
+        self.listeners: dict[str, Callable[[Publish], None]] = {}  # by device
+        self.on_start: Callable[[Agent], None] = on_start or (lambda _: None)
         self.links: dict[str, Link] = {DEVICES: "up", CLOUD: "up"}
         self.wall_error_s = 0.0
         self.room_bytes = 10**12
@@ -134,6 +138,7 @@ class Gateway:
             run=world.new_id(),
             room_bytes=lambda: self.room_bytes,
         )
+        self.on_start(self.agent)
         self._runner = world.runner_class(self.agent.nodes, self._perform, self._database)
         self._arrivals = [LinkState(link, up=True) for link, state in self.links.items() if state != "down"]
         self._arrivals += self._unacknowledged.values()
@@ -152,6 +157,7 @@ class Gateway:
     def add_device(self, name: str, kind: str = "sensor") -> Device:
         devices.add_device(self.world.session, name, kind, self.name)
         self.devices[name] = Device(self, name, self.world.new_id())
+        self.listeners[name] = self.devices[name].receive
         return self.devices[name]
 
     def publish(self, device: str, payload: bytes, *, retained: bool = False) -> None:
@@ -167,6 +173,11 @@ class Gateway:
     def arrive(self, link: str, topic: str, payload: bytes, retained: bool = False) -> None:
         if self.agent and self.links[link] == "up":
             self._arrivals.append(Received(link, topic, payload, len(payload), retained))
+
+    def inject(self, message: object) -> None:
+        """Hand the agent's nodes a message, as if a device's had already been decoded."""
+        if self.agent and self.links[DEVICES] == "up":
+            self._arrivals.append(message)
 
     def tick(self) -> None:
         for device in self.devices.values():
@@ -190,8 +201,8 @@ class Gateway:
             return
         elif effect.link == CLOUD:
             self.world.network.send(partial(self.world.arrive, effect.topic, effect.payload))
-        elif device := self.devices.get(sender(effect.topic)):
-            self.world.network.send(partial(device.receive, effect))
+        elif listener := self.listeners.get(sender(effect.topic)):
+            self.world.network.send(partial(listener, effect))
 
 
 class World:
@@ -200,13 +211,14 @@ class World:
         folder: Path,
         seed: int = 0,
         *,
+        start_s: float = START_S,
         stores: Stores | None = None,
         runner_class: type[CrashingRunner] = CrashingRunner,
     ) -> None:
         self.folder, self.runner_class = folder, runner_class
         self.wall_error_s = 0.0
         self.rng = random.Random(seed)
-        self.network = Network(self.rng)
+        self.network = Network(self.rng, start_s)
         self.stores = stores or open_stores(folder / "cloud", synced=False)
         self.session = Session(self.stores, self, "scenario", "admin", self.new_id)
         self.sender = Sender(Signer(self.rng.randbytes(32)), self.new_id)
@@ -233,14 +245,16 @@ class World:
     def new_id(self) -> str:
         return self.rng.randbytes(8).hex()
 
-    def add_gateway(self, name: str, uplink: UplinkSettings | None = None) -> Gateway:
-        sites.ensure_gateway(self.session, name)
-        self.gateways[name] = Gateway(self, name, uplink or UplinkSettings())
+    def add_gateway(
+        self, name: str, uplink: UplinkSettings | None = None, on_start: Callable[[Agent], None] | None = None
+    ) -> Gateway:
+        sites.ensure_gateway(self.session, name, sites.set_site(self.session, name).id)
+        self.gateways[name] = Gateway(self, name, uplink or UplinkSettings(), on_start)
         return self.gateways[name]
 
     def start_cloud(self) -> None:
         control = Control(
-            self.stores.records, self.new_id(), estate_duties(self.stores, self.sender), every_s=1
+            self.stores.records, self.new_id(), estate_duties(self.stores, self.sender), every_s=2
         )
         self.cloud = CrashingRunner([Ingest(self.stores, self.sender), control], self._perform)
 

@@ -1,4 +1,4 @@
-"""Publishes a recorded log as a device would have, on the native protocol and with the original times."""
+"""Publishes a recorded log as a device would have: with its original times, or `live`, as if measured now."""
 
 import asyncio
 from collections.abc import Iterable
@@ -11,7 +11,9 @@ from farmfork_runtime.device import DeviceClient
 _MAX_UNCONFIRMED = 2000
 
 
-async def replay(client: DeviceClient, blocks: Iterable[Block], speed: float | None = None) -> int:
+async def replay(
+    client: DeviceClient, blocks: Iterable[Block], speed: float | None = None, *, live: bool = False
+) -> int:
     """As fast as the gateway confirms, or at `speed` times the recorded pace. Returns the count."""
     sent, previous_ms = 0, None
     for block in blocks:
@@ -19,7 +21,7 @@ async def replay(client: DeviceClient, blocks: Iterable[Block], speed: float | N
             if speed and previous_ms is not None:
                 await asyncio.sleep((time_ms - previous_ms) / 1000 / speed)
             previous_ms = time_ms
-            client.send(values, EPOCH + timedelta(milliseconds=time_ms))
+            client.send(values, None if live else EPOCH + timedelta(milliseconds=time_ms))
             sent += 1
             if len(client.readings) >= _MAX_UNCONFIRMED:
                 await client.flush(leaving=_MAX_UNCONFIRMED // 2)

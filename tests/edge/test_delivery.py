@@ -268,7 +268,7 @@ def test_a_retained_replay_without_identity_is_not_a_new_reading(world, gateway)
 
 
 def test_a_time_without_an_offset_is_the_sites(world, gateway):
-    set_site(world.session, "main", "Europe/London")
+    set_site(world.session, "shop", "Europe/London")
     world.run(3)
     publish(gateway, "probe", time="2026-06-01 13:00:00", temperature_c=3)
     world.run(3)
@@ -365,7 +365,7 @@ def test_a_device_whose_clock_is_plainly_wrong_is_dated_by_arrival(world, gatewa
 def test_a_blob_goes_up_whole_through_loss_and_a_restart(world, gateway):
     data = random.Random(0).randbytes(700_000)
     world.network.loss, world.network.repeats = 0.3, 0.3
-    gateway._arrivals.append(Upload(data))
+    gateway.inject(Upload(data))
     world.run(2)
     restart(gateway)
     world.run(300)

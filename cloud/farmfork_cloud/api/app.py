@@ -1,6 +1,5 @@
 """The FastAPI application, and the gate that every request passes before its body is read."""
 
-import pkgutil
 from collections.abc import Callable
 from importlib.metadata import version
 
@@ -11,7 +10,7 @@ from starlette.concurrency import run_in_threadpool
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from farmfork_cloud.api import estate, models, readings
-from farmfork_cloud.apps import APPS, cloud_app
+from farmfork_cloud.apps import parts
 from farmfork_cloud.operations.session import Conflict, Forbidden, Session, TimeSource
 from farmfork_cloud.operations.tokens import find_token
 from farmfork_cloud.stores.opening import Stores
@@ -71,7 +70,7 @@ def create_app(stores: Stores, clock: TimeSource, waiting_for: Callable[[], list
     for error in (InputError, Unavailable, RequestValidationError):
         app.add_exception_handler(error, _answer_error)
     routers = [estate.router, readings.router, models.router]
-    for router in routers + [pkgutil.resolve_name(cloud_app(name).router) for name in APPS]:
+    for router in routers + parts("routers"):
         app.include_router(router, prefix="/v1")
 
     @app.get("/healthz", responses={503: {"description": "Not ready"}})

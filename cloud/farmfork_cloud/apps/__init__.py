@@ -1,11 +1,9 @@
 """The applications that the cloud runs, and what each adds."""
 
-from collections.abc import Callable
+import pkgutil
 from dataclasses import dataclass
+from typing import Any, Literal
 
-from farmfork_cloud.control import Duty
-from farmfork_cloud.sender import Sender
-from farmfork_cloud.stores.records import RecordStore
 from farmfork_protocols.base import Message
 from farmfork_runtime.plugins import load
 
@@ -16,9 +14,18 @@ PLAIN_KIND = "sensor"
 
 @dataclass(frozen=True)
 class CloudApp:
+    """The lists hold import strings, so that each process loads only the parts that it runs."""
+
     kinds: dict[str, type[Message]]  # its kinds of device, with the settings that enrol one
-    duties: Callable[[RecordStore, Sender], list[Duty]]
-    router: str  # an import string, so that the command line need not load FastAPI
+    duties: list[str]  # (records, sender) -> Duty, for the control loop
+    pollers: list[str]  # (session) -> a callable for slow work, called about once a second while leading
+    routers: list[str]
+    checks: list[str]  # (session) -> what is wrong and what to do, as pairs, for `status`
+    analyses: list[str]  # (session, histories) -> a remark; run in the training process, after any training
+
+
+def parts(kind: Literal["duties", "pollers", "routers", "checks"]) -> list[Any]:
+    return [pkgutil.resolve_name(name) for app in APPS for name in getattr(cloud_app(app), kind)]
 
 
 def cloud_app(name: str) -> CloudApp:

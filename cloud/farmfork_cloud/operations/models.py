@@ -114,13 +114,29 @@ def ensure_starter(session: Session, app: str) -> None:
         deploy(session, add_model(session, trainer(app).starter()).id)
 
 
-def request_training(session: Session, app: str, days: int = 60, *, deploy: bool = True) -> TrainingJob:
+def request_training(
+    session: Session,
+    app: str,
+    days: int = 60,
+    *,
+    deploy: bool = True,
+    train: bool = True,
+    quick: bool = False,
+) -> TrainingJob:
     """Learns from each device's latest `days`. The result is deployed only if it beats the running model."""
     session.require("admin" if deploy else "operator")
     cloud_app(app)
     if not 1 <= days <= 3660:
         raise InputError("Days must be from 1 to 3660.")
-    job = TrainingJob(id=session.new_id(), time_ms=session.now_ms(), app=app, days=days, deploy=deploy)
-    session.audit("model.retrain", job=job.id, app=app, deploy=deploy)
+    job = TrainingJob(
+        id=session.new_id(),
+        time_ms=session.now_ms(),
+        app=app,
+        days=days,
+        deploy=deploy,
+        train=train,
+        quick=quick,
+    )
+    session.audit("model.retrain" if train else "model.analyse", job=job.id, app=app, deploy=deploy)
     session.records.insert(job)
     return job

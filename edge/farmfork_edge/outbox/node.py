@@ -38,7 +38,7 @@ _LEAST_BYTES = 200_000
 
 class Outbox:
     name = "outbox"
-    accepts = (Reading, Prediction, Report, Upload, Question, Receipt, LinkState)
+    accepts: tuple[type, ...] = (Reading, Prediction, Report, Upload, Question, Receipt, LinkState)
 
     def __init__(
         self,

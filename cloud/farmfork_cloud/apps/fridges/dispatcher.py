@@ -1,107 +1,176 @@
-"""Holds "N kW for M minutes" by asking for more fridges whenever too few are off.
+"""Gives each gateway its share of every event, and plans again when the estate changes under it.
 
-It works from gateways' reports and not from what it has sent, so a lost order, a refusal and a fridge that
-comes back early all look the same, and are made up in the next round. It only asks: each guard decides.
+It compares what it wants with what gateways report, so a lost order and a restarted agent look the same, and
+are put right in the next round. The gateways do the rest by themselves.
 """
 
-from collections import defaultdict
-
-from farmfork_cloud.apps.fridges.records import Shed, SiteFridges, reported_fridges
+from farmfork_cloud.apps.fridges.estate import SILENT_MS, Estate
+from farmfork_cloud.apps.fridges.frequency import FrequencyKeeper
+from farmfork_cloud.apps.fridges.orders import ORDER_VALID_S, Orders, Wanted, awaiting_order
+from farmfork_cloud.apps.fridges.planning import Candidates, Occasion
+from farmfork_cloud.apps.fridges.records import RUNNING, Share, Shed
 from farmfork_cloud.sender import Sender
 from farmfork_cloud.stores.records import RecordStore, scan
-from farmfork_protocols.apps.fridges import ShedOrder, StopOrder
+from farmfork_protocols.apps.fridges import LEAST_PRECOOL_S, PRECOOL_S, ShedOrder, StopOrder
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Publish
 
-ORDER_VALID_S = 30
-_ANSWER_S = 15  # an order not reflected in a report by then is taken as lost or refused
-_REPORT_FRESH_MS = 90_000
-_STOP_AGAIN_S = 10
+_ROUND_S = 10
+_LEAD_MS = (PRECOOL_S + 60) * 1000
+# A gateway's estimate of its delivery takes a few minutes to settle, and its guards five to rest after a restart.
+_SETTLE_MS = 360_000
+_SHORT_SHARE = 0.5
 
 
 class Dispatcher:
     def __init__(self, records: RecordStore, sender: Sender) -> None:
         self._records = records
-        self._sender = sender
-        self._asked: dict[str, tuple[str, float]] = {}  # by fridge: the shed, and when
-        self._stop_sent_s: dict[str, float] = {}
+        self._orders = Orders(sender)
+        self._frequency = FrequencyKeeper(records, sender.new_id)
+        self._round: object = None
 
     def __call__(self, now: Now, epoch: int) -> list[Publish]:
         sheds = [
-            shed for state in ("stopping", "active") for shed in scan(self._records, Shed, {"state": state})
+            shed
+            for state in ("stopping", *RUNNING)
+            for shed in scan(self._records, Shed, {"state": state}, end_ms=now.wall_ms + _LEAD_MS)
         ]
-        reports = reported_fridges(self._records) if sheds else {}
-        self._asked = {
-            fridge: asked for fridge, asked in self._asked.items() if now.mono_s - asked[1] < _ANSWER_S
-        }
-        messages = []
+        sheds += scan(self._records, Shed, {"state": "stopping"}, start_ms=now.wall_ms + _LEAD_MS)
+        # Reading every report is the costly part, so it waits for the next round unless a request has changed.
+        requests = [(shed.id, shed.edition, shed.cancelled_ms) for shed in sheds]
+        if (
+            this_round := (now.mono_s // _ROUND_S, sorted(requests), self._frequency.request())
+        ) == self._round:
+            return []
+        estate = Estate(self._records, now.wall_ms)
+        wanted, complete = self._frequency.tend(estate), True
         for shed in sheds:
             before = shed.model_copy()
-            orders = (
-                self._stop(now, shed, reports) if shed.state == "stopping" else self._hold(now, shed, reports)
-            )
+            orders = self._stop(estate, shed) if shed.state == "stopping" else self._run(estate, shed)
             # Recorded first: if the shed was cancelled meanwhile this fails, and nothing is sent.
             if shed == before or self._records.replace(shed):
-                messages += [
-                    self._sender.command(gateway, order, now, epoch, ORDER_VALID_S)
-                    for gateway, order in orders
-                ]
-        return messages
+                wanted += orders
+            else:
+                complete = False
+        self._round = this_round if complete else None
+        return self._orders.send(now, epoch, wanted)
 
-    def _hold(
-        self, now: Now, shed: Shed, reports: dict[str, SiteFridges]
-    ) -> list[tuple[str, ShedOrder | StopOrder]]:
-        if now.wall_ms >= shed.end_ms:
-            shed.state, shed.held_kw = "finished", 0
-            return []
-        held_kw = asked_kw = 0.0
-        candidates = []
-        for gateway, (reported_ms, fridges) in reports.items():
-            if now.wall_ms - reported_ms > _REPORT_FRESH_MS:
-                continue
-            for device, fridge in fridges.items():
-                if fridge.shed == shed.id:
-                    held_kw += fridge.mean_kw
-                elif device in self._asked:
-                    asked_kw += fridge.mean_kw * (self._asked[device][0] == shed.id and not fridge.blocked)
-                elif not fridge.blocked and fridge.mean_kw > 0:
-                    candidates.append(
-                        (fridge.running, fridge.mean_kw * fridge.spare_s, fridge.mean_kw, gateway, device)
-                    )
-        shed.held_kw = round(held_kw, 2)
-        shed.peak_held_kw = max(shed.peak_held_kw, shed.held_kw)
-
-        # Running compressors first, since stopping them counts at once; then those with most energy to spare.
-        chosen = defaultdict(list)
-        for *_, kw, gateway, device in sorted(candidates, reverse=True):
-            if held_kw + asked_kw >= shed.kw:
-                break
-            chosen[gateway].append(device)
-            self._asked[device] = (shed.id, now.mono_s)
-            asked_kw += kw
-        shed.gateways = sorted({*shed.gateways, *chosen})
-        return [
-            (gateway, ShedOrder(shed=shed.id, devices=devices, until_ms=shed.end_ms))
-            for gateway, devices in chosen.items()
+    def _run(self, estate: Estate, shed: Shed) -> list[Wanted]:
+        now_ms, willing = estate.now_ms, estate.willing(shed.sites, shed.time_ms)
+        shed.state = (
+            "scheduled" if now_ms < shed.time_ms else "active" if now_ms < shed.end_ms else "releasing"
+        )
+        progress = {
+            name: part
+            for name in estate.heard(shed.gateways)
+            if (part := estate.reports[name].report.sheds.get(shed.id))
+        }
+        shed.delivering_kw = round(
+            sum(part.delivering_kw for part in progress.values() if part.phase == "holding"), 1
+        )
+        # A stop is final at a gateway, so a site that opts out stays out of this event.
+        shed.withdrawn = sorted({*shed.withdrawn, *(name for name in shed.gateways if name not in willing)})
+        stops: list[Wanted] = [
+            (name, StopOrder(shed=shed.id))
+            for name in shed.withdrawn
+            if name in progress or name not in estate.heard([name])
         ]
+        if shed.state == "releasing":
+            all_heard = len(estate.heard(shed.gateways)) == len(shed.gateways)
+            if now_ms >= shed.last_ms or (
+                all_heard and all(part.phase == "over" for part in progress.values())
+            ):
+                shed.state = "finished"
+                return stops
+        else:
+            self._plan_if_needed(
+                estate, shed, [name for name in estate.heard(willing) if name not in shed.withdrawn]
+            )
+        orders: list[Wanted] = [
+            (
+                name,
+                ShedOrder(
+                    shed=shed.id,
+                    version=share.version,
+                    kw=share.kw,
+                    start_ms=shed.time_ms,
+                    end_ms=shed.end_ms,
+                    precool=shed.precool,
+                    fridges=estate.defrosts(share.devices),
+                ),
+            )
+            for name, share in shed.shares.items()
+            if name not in shed.withdrawn
+            and awaiting_order(estate, name, shed.id, share, armed=False)
+            and (shed.state != "releasing" or name in progress)
+        ]
+        return stops + orders
 
-    def _stop(
-        self, now: Now, shed: Shed, reports: dict[str, SiteFridges]
-    ) -> list[tuple[str, ShedOrder | StopOrder]]:
-        # Until its orders have expired, a gateway that reports nothing held could still receive one.
+    def _plan_if_needed(self, estate: Estate, shed: Shed, available: list[str]) -> None:
+        now_ms, trust = estate.now_ms, dict(shed.trust)
+        for name in available:
+            site, share = estate.reports[name], shed.shares.get(name)
+            part = site.report.sheds.get(shed.id)
+            if site.uptime_s * 1000 < _SETTLE_MS and shed.time_ms - now_ms < _SETTLE_MS:
+                trust[name] = 0  # its guards are resting after a restart
+            elif trust.get(name) == 0:
+                del trust[name]
+            elif (
+                share
+                and part
+                and name not in trust
+                and now_ms - max(shed.time_ms, shed.planned_ms) > _SETTLE_MS
+            ):
+                # A few fridges' power wanders by more than their share, so only a clear shortfall counts.
+                noise_kw = (
+                    sum(
+                        site.report.fridges[d].swing_kw ** 2
+                        for d in share.devices
+                        if d in site.report.fridges
+                    )
+                    ** 0.5
+                )
+                if part.delivering_kw < _SHORT_SHARE * share.kw - noise_kw / 2:
+                    trust[name] = _SHORT_SHARE
+        basis = [str(shed.edition), *available]
+        short = shed.planned_kw < shed.kw and not shed.shares and now_ms - shed.planned_ms > SILENT_MS / 5
+        dropped = any(share.kw and name not in available for name, share in shed.shares.items())
+        # A gateway that comes back matters only if the plan was short without it.
+        grown = basis != shed.basis and (basis[:1] != shed.basis[:1] or shed.planned_kw < shed.kw)
+        if not (short or dropped or grown or trust != shed.trust):
+            return
+        notice_ms = shed.time_ms - (shed.precool_from_ms or now_ms) if shed.precool else 0
+        occasion = Occasion(
+            shed.time_ms,
+            shed.end_ms,
+            shed.sites,
+            notice_ms,
+            shed=shed.id,
+            trust=trust | dict.fromkeys(shed.withdrawn, 0),
+        )
+        shares, shed.planned_kw = Candidates(estate, occasion).share_out(shed.kw)
+        version = max((share.version for share in shed.shares.values()), default=0) + 1
+        # One that is no longer needed, or has gone silent, is told to give nothing when it is next heard.
+        idle = {name: Share(kw=0, devices=share.devices) for name, share in shed.shares.items()}
+        shed.shares = {
+            name: share.model_copy(update={"version": version}) for name, share in (idle | shares).items()
+        }
+        shed.gateways = sorted({*shed.gateways, *shares})
+        shed.basis, shed.trust, shed.planned_ms = basis, trust, now_ms
+        if shares and notice_ms >= LEAST_PRECOOL_S * 1000 and not shed.precool_from_ms:
+            shed.precool_from_ms = max(now_ms, shed.time_ms - PRECOOL_S * 1000)
+
+    def _stop(self, estate: Estate, shed: Shed) -> list[Wanted]:
+        # Until its orders have expired, a gateway that reports nothing could still receive one.
         settled_ms = (shed.cancelled_ms or 0) + ORDER_VALID_S * 1000
         unsure = [
-            gateway
-            for gateway in shed.gateways
-            if gateway not in reports
-            or reports[gateway].reported_ms < settled_ms
-            or any(fridge.shed == shed.id for fridge in reports[gateway].fridges.values())
+            name
+            for name in shed.gateways
+            if (site := estate.reports.get(name)) is None
+            or site.time_ms < settled_ms
+            or (shed.id in site.report.sheds and site.report.sheds[shed.id].phase != "over")
         ]
-        if not unsure or now.wall_ms >= max(shed.end_ms, settled_ms):
-            shed.state, shed.held_kw = "cancelled", 0
-            self._stop_sent_s.pop(shed.id, None)
+        if not unsure or estate.now_ms >= max(shed.last_ms, settled_ms):
+            shed.state, shed.delivering_kw = "cancelled", 0
             return []
-        if shed.id in self._stop_sent_s and now.mono_s - self._stop_sent_s[shed.id] < _STOP_AGAIN_S:
-            return []
-        self._stop_sent_s[shed.id] = now.mono_s
-        return [(gateway, StopOrder(shed=shed.id)) for gateway in unsure]
+        return [(name, StopOrder(shed=shed.id)) for name in unsure]

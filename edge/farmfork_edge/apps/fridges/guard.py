@@ -12,8 +12,10 @@ happens next. The guard therefore looks ahead. It grants a lease only while
 
     cautious time to the limit > max(lease, transit + minimum off) + restart delay + the reading's age
 
-The cautious time is the least of three: the headroom at the enrolled warming rate, the headroom at the
+The cautious time is the least of three: the headroom at the enrolled warming rate, the headroom at half the
 rate just observed, and the model's lower bound. A model can thus shorten a shed and never lengthen one.
+When the rule no longer holds, the last lease is left to run, since it was granted with room for all of it.
+Each reading is still watched, and at the full observed rate: if the limit comes near, the lease is released.
 A reading is as old as the last change in its value, so a stuck probe runs out of time like a silent one.
 
 All times are monotonic seconds. A new guard knows nothing, so it assumes that the compressor has just
@@ -25,7 +27,14 @@ from collections import deque
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from farmfork_protocols.apps.fridges import LEASE_TRANSIT_S, Lease, Limits, ShedChange
+from farmfork_protocols.apps.fridges import (
+    LASTING_SLOPE_SHARE,
+    LEASE_TRANSIT_S,
+    REACTION_S,
+    Lease,
+    Limits,
+    ShedChange,
+)
 
 # The slope is taken over about a minute: long enough to outlast probe noise, short enough to see a door.
 _SLOPE_WINDOW_S = 60
@@ -35,6 +44,7 @@ _IMPOSSIBLE_STEP_C = 3
 _IMPOSSIBLE_C_PER_S = 0.1
 _IMPOSSIBLE_FALL_C = 2
 _DISTRUST_S = 300
+_LAST_LEASES_S = 60
 
 
 class Observation(NamedTuple):
@@ -60,7 +70,7 @@ class _Shed:
     deadline_s: float
     floor_s: float  # a compressor that this shed stopped must stay off until then
     peak_c: float
-    leased_to_s: float = 0
+    leased_to_s: float = -math.inf
     leased_on: tuple[str, int] | None = None
     ending: str = ""  # the reason, once there is one
 
@@ -77,16 +87,17 @@ class Guard:
         self._changed_s = self._running_since_s = now_s
         self._distrust = ("", -math.inf)
         self._rest_until_s = -math.inf
-        self._rest(now_s + self._commitment_s)
+        self._released_s: float | None = None
+        self._rest(now_s + self.limits.commitment_s)
 
     @property
     def shed_id(self) -> str:
         return self._shed.id if self._shed else ""
 
     @property
-    def _commitment_s(self) -> float:
-        """The longest that one lease can keep cooling off."""
-        return max(self.limits.lease_s, LEASE_TRANSIT_S + self.limits.min_off_s)
+    def can_release_s(self) -> float:
+        """From when a `stop` would take effect at once."""
+        return self._shed.floor_s if self._shed and not self._shed.ending else math.inf
 
     def _rest(self, free_s: float) -> None:
         """Let the compressor, free to run from `free_s`, have its minimum run before another shed."""
@@ -97,6 +108,8 @@ class Guard:
     def set_limits(self, limits: Limits) -> None:
         if limits != self.limits:
             self.stop("limits_changed")
+            if limits.probe != self.limits.probe and self.last:
+                self._doubt("limits_changed", self.last.taken_s)
             self.limits = limits
 
     def observe(self, seen: Observation) -> None:
@@ -104,12 +117,21 @@ class Guard:
         if last and last.number and seen.number:
             if seen.number[0] != last.number[0]:
                 self.stop("device_restarted")
-                self._rest(seen.taken_s + self._commitment_s)
+                self._released_s = None
+                self._rest(seen.taken_s + self.limits.commitment_s)
             elif seen.number[1] <= last.number[1]:
                 return
         self.last = seen
         if seen.running and not (last and last.running):
             self._running_since_s = seen.taken_s
+        if (
+            self._released_s is not None
+            and seen.earliest_s > self._released_s
+            and seen.held is False
+            and seen.running
+        ):
+            # The release arrived and the compressor is seen to run, so its minimum run is all that is left.
+            self._rest_until_s, self._released_s = seen.taken_s + self.limits.min_on_s, None
         if seen.disturbance:
             self.stop(seen.disturbance)
         if seen.temperature_c is None:
@@ -138,22 +160,28 @@ class Guard:
         self._distrust = (reason, max(at_s + _DISTRUST_S, self._distrust[1]))
         self.stop(reason)
 
-    def spare_s(self, now_s: float) -> float:
-        """How far the cautious time to the limit exceeds what a lease needs. A lease needs this above zero."""
+    def _left_s(self, now_s: float, slope_share: float) -> float:
+        """The cautious time to the limit, less the reading's age."""
         if self.last is None or self.last.temperature_c is None:
             return -math.inf
         rate_c_per_s = self.limits.warming_c_per_min / 60
         (first_s, first_c), (last_s, last_c) = self._recent[0], self._recent[-1]
         if last_s - first_s >= _SLOPE_MIN_SPAN_S:
-            rate_c_per_s = max(rate_c_per_s, (last_c - first_c) / (last_s - first_s))
+            rate_c_per_s = max(rate_c_per_s, slope_share * (last_c - first_c) / (last_s - first_s))
         cautious_s = (self.limits.limit_c - last_c) / rate_c_per_s
         if (forecast_s := self.last.forecast_s) is not None:
             cautious_s = 0 if math.isnan(forecast_s) else min(cautious_s, forecast_s)
-        age_s = now_s - min(self._changed_s, self.last.earliest_s)
-        return cautious_s - self._commitment_s - self.limits.restart_delay_s - age_s
+        return cautious_s - (now_s - min(self._changed_s, self.last.earliest_s))
 
-    def _unsafe(self, now_s: float) -> str:
-        """Why no lease may be granted or renewed, or empty."""
+    def spare_s(self, now_s: float) -> float:
+        """How far the cautious time to the limit exceeds what a lease needs. A lease needs this above zero."""
+        return self._left_s(now_s, LASTING_SLOPE_SHARE) - self.limits.horizon_s
+
+    def _until_release_s(self, now_s: float) -> float:
+        return self._left_s(now_s, 1) - self.limits.restart_delay_s - REACTION_S
+
+    def distrust(self, now_s: float) -> str:
+        """Why the probe cannot be relied on, or empty."""
         if self.last is None or now_s - self.last.earliest_s >= self.limits.stale_s:
             return "stale"
         if self.last.temperature_c is None:
@@ -162,18 +190,19 @@ class Guard:
             return self._distrust[0]
         if self.last.number is None:
             return "unnumbered"
-        if self.last.disturbance:
-            return self.last.disturbance
-        if now_s - self._changed_s >= self.limits.stuck_s:
-            return "stuck"
-        return "" if self.spare_s(now_s) > 0 else "too_warm"
+        return "stuck" if now_s - self._changed_s >= self.limits.stuck_s else ""
+
+    def _doubts(self, now_s: float) -> str:
+        return self.distrust(now_s) or (self.last.disturbance if self.last else "")
 
     def blocked(self, now_s: float) -> str:
         """Why no shed could start now, or empty."""
         if self._shed or (self.last and self.last.held):
             return "already_shed"
-        if reason := self._unsafe(now_s):
+        if reason := self._doubts(now_s):
             return reason
+        if self.spare_s(now_s) <= 0:
+            return "too_warm"
         if now_s < self._rest_until_s:
             return "resting"
         if self.last and self.last.running and now_s - self._running_since_s < self.limits.min_on_s:
@@ -183,13 +212,15 @@ class Guard:
     def start(self, now_s: float, shed_id: str, until_s: float) -> Effects:
         if shed_id == self.shed_id:
             return []
-        if reason := "too_late" if until_s <= now_s else self.blocked(now_s):
+        # A compressor that was idle may have started since, in which case its own timers must protect it.
+        idle = self.last is not None and self.last.running is False
+        floor_s = now_s if idle else now_s + LEASE_TRANSIT_S + self.limits.min_off_s
+        if reason := "too_late" if until_s <= floor_s else self.blocked(now_s):
             return [ShedChange(shed=shed_id, state="refused", reason=reason)]
         assert self.last and self.last.temperature_c is not None
-        # A compressor that was idle may have started since, in which case its own timers must protect it.
-        floor_s = now_s if self.last.running is False else now_s + LEASE_TRANSIT_S + self.limits.min_off_s
         deadline_s = min(until_s, now_s + self.limits.max_off_s)
         self._shed = _Shed(shed_id, now_s, deadline_s, floor_s, self.last.temperature_c)
+        self._released_s = None
         return [ShedChange(shed=shed_id, state="started"), self._lease(now_s, self._shed)]
 
     def stop(self, reason: str) -> None:
@@ -203,16 +234,17 @@ class Guard:
             return []
         if now_s >= shed.deadline_s:
             self.stop("max_off" if shed.deadline_s >= shed.started_s + self.limits.max_off_s else "finished")
-        elif now_s >= shed.leased_to_s:
-            self.stop("stale")
-        self.stop(self._unsafe(now_s))
+        self.stop(self._doubts(now_s))
+        if now_s >= shed.leased_to_s or self._until_release_s(now_s) <= 0:
+            self.stop("too_warm")
         if not shed.ending:
-            return [] if last.number == shed.leased_on else [self._lease(now_s, shed)]
+            renewable = last.number != shed.leased_on and self.spare_s(now_s) > 0
+            return [self._lease(now_s, shed)] if renewable else []
         if now_s < shed.floor_s:
             return []
         # The release may be lost, so the rest is counted from when the lease would have run out.
         self._rest(max(shed.leased_to_s, now_s))
-        self._shed = None
+        self._shed, self._released_s = None, None if shed.ending == "device_restarted" else now_s
         assert shed.leased_on
         boot, seq = shed.leased_on
         off_s = round(min(now_s, shed.leased_to_s) - shed.started_s, 1)
@@ -225,14 +257,18 @@ class Guard:
         if self._shed.ending:
             return self._shed.floor_s
         stale_s = min(self.last.earliest_s + self.limits.stale_s, self._changed_s + self.limits.stuck_s)
-        return min(self._shed.deadline_s, self._shed.leased_to_s, stale_s, now_s + self.spare_s(now_s))
+        return min(
+            self._shed.deadline_s, self._shed.leased_to_s, stale_s, now_s + self._until_release_s(now_s)
+        )
 
     def _lease(self, now_s: float, shed: _Shed) -> Lease:
         assert self.last and self.last.number
         # Only the first lease may stop a compressor: a renewal that finds it running again must not.
         start_within_s = 0 if shed.leased_on else now_s + LEASE_TRANSIT_S - self.last.taken_s
         shed.leased_on = boot, seq = self.last.number
-        shed.leased_to_s = max(shed.floor_s, min(now_s + self.limits.lease_s, shed.deadline_s))
+        # One that may be the last runs for as long as the rule has allowed for.
+        length_s = self.limits.commitment_s if self.spare_s(now_s) < _LAST_LEASES_S else self.limits.lease_s
+        shed.leased_to_s = max(shed.floor_s, shed.leased_to_s, min(now_s + length_s, shed.deadline_s))
         return Lease(
             boot=boot, seq=seq, for_s=shed.leased_to_s - self.last.taken_s, start_within_s=start_within_s
         )

@@ -1,22 +1,26 @@
-"""Connects enrolled fridges' readings, models and orders to their guards."""
+"""Connects enrolled fridges' readings and models, the grid's frequency and the cloud's orders to the guards."""
 
 import logging
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from pydantic import ValidationError
 from pydantic_core import from_json, to_json
 
 from farmfork_edge.apps import AppContext
-from farmfork_edge.apps.fridges.guard import Effects, Guard, Observation
+from farmfork_edge.apps.fridges.fridge import Fridge
+from farmfork_edge.apps.fridges.rotation import Rotation, Task
 from farmfork_edge.apps.fridges.scoring import Scorer
 from farmfork_edge.messages import DEVICES, HealthChanged, Instruction, Reading, Report
 from farmfork_protocols.apps.fridges import (
     APP,
+    ArmOrder,
+    FrequencyTrip,
     FridgeReport,
-    FridgeState,
     Lease,
     Limits,
+    Precool,
+    Progress,
     ShedChange,
     ShedOrder,
     StopOrder,
@@ -29,64 +33,76 @@ from farmfork_runtime.node import Publish, Step
 
 log = logging.getLogger(__name__)
 
-_MEAN_POWER_S = 1800
-_STOPS_REMEMBERED = 100
-
-
-class _MeanPower:
-    """A running mean that forgets over about half an hour, which spans a few thermostat cycles."""
-
-    def __init__(self) -> None:
-        self.kw = self._weight = 0.0
-        self._at_s = -math.inf
-
-    def add(self, at_s: float, kw: float) -> None:
-        self._weight = self._weight * math.exp(-max(at_s - self._at_s, 0) / _MEAN_POWER_S) + 1
-        self.kw += (kw - self.kw) / self._weight
-        self._at_s = at_s
+_SHEDS_REMEMBERED = 100
+# Static frequency response must be complete within 30 s, so an older sample is history.
+_FREQUENCY_FRESH_S = 15
+_METER_SILENT_S = 60
+# When events share a fridge, it serves the first of these.
+_PRECEDENCE = ("holding", "releasing", "waiting", "over")
 
 
 class FridgeNode:
+    """Orders are not kept across a restart. The cloud sees that in the next report, and sends them again."""
+
     name = APP
     accepts = (Reading, DesiredState, Instruction)
-    orders = (ShedOrder, StopOrder)
+    orders = (ShedOrder, ArmOrder, StopOrder)
 
     def __init__(self, context: AppContext) -> None:
         self._gateway = context.gateway
         self._clock = context.clock
         self._scorer = Scorer(context.slots)
+        self.new_rotation: Callable[[Task], Rotation] = Rotation  # simulations put baselines here
         self._limits: dict[str, Limits] = {}
-        # A guard outlives its fridge's enrolment, so that enrolling again cannot cut a rest short.
-        self._guards: dict[str, Guard] = {}
-        self._power: dict[str, _MeanPower] = {}
+        # A fridge outlives its enrolment, so that enrolling again cannot cut a rest short.
+        self._fridges: dict[str, Fridge] = {}
         self._shedding: set[str] = set()
+        self._rotations: dict[str, Rotation] = {}
+        self._over: dict[str, int] = {}  # the version of each shed that has run its course
+        self._armed: ArmOrder | None = None
+        self._frequency_s = -math.inf
         self._interrupted = {
             key[5:]: shed.decode() for key, shed in context.state.items() if key.startswith("shed/")
         }
         self._stopped: list[str] = from_json(context.state.get("stopped", b"[]"))
 
     def step(self, now: Now, messages: Sequence[Reading | DesiredState | Instruction]) -> Step:
-        step = Step()
+        step = self._step = Step()
         for device, shed in self._interrupted.items():
-            self._apply(device, [ShedChange(shed=shed, state="ended", reason="agent_restarted")], step)
+            self._announce(device, ShedChange(shed=shed, state="ended", reason="agent_restarted"))
         self._interrupted = {}
+        readings, orders = [], []
         for message in messages:
-            if isinstance(message, DesiredState):
+            if isinstance(message, Reading):
+                readings.append(message)
+            elif isinstance(message, Instruction):
+                orders.append(message.order)
+            else:
                 self._enrol(now, message)
-        self._observe(now, [m for m in messages if isinstance(m, Reading) and m.device in self._limits], step)
-        orders = [message.order for message in messages if isinstance(message, Instruction)]
-        for order in orders:
+        self._observe(now, [reading for reading in readings if reading.device in self._limits])
+        for order in sorted(orders, key=lambda order: not order.always_safe):
             if isinstance(order, StopOrder):
-                self._stop(order, step)
-        for device in sorted(self._shedding):
-            self._apply(device, self._guards[device].decide(now.mono_s), step)
-        for order in orders:
-            if isinstance(order, ShedOrder):
-                self._start(now, order, step)
-        step.wake_s = min(
-            (self._guards[device].wake_s(now.mono_s) for device in self._shedding), default=math.inf
-        )
+                self._stop(order.shed)
+            elif isinstance(order, ShedOrder | ArmOrder):
+                self._take(now, order)
+        fresh = [
+            r for r in readings if "frequency_hz" in r.values and r.age_s + r.doubt_s < _FREQUENCY_FRESH_S
+        ]
+        self._frequency_s = now.mono_s if fresh else self._frequency_s
+        if self._armed:
+            self._watch_frequency(now, self._armed, fresh)
+        self._decide(now)
+        if any(rotation.wake_s <= now.mono_s for rotation in self._rotations.values()):
+            self._rotate(now)
+            self._decide(now)
+        wakes_s = [self._fridges[device].guard.wake_s(now.mono_s) for device in self._shedding]
+        step.wake_s = min([math.inf, *wakes_s, *(rotation.wake_s for rotation in self._rotations.values())])
         return step
+
+    def _decide(self, now: Now) -> None:
+        for device in sorted(self._shedding):
+            fridge = self._fridges[device]
+            self._apply(fridge, fridge.guard.decide(now.mono_s))
 
     def _enrol(self, now: Now, desired: DesiredState) -> None:
         self._limits = {}
@@ -101,83 +117,124 @@ class FridgeNode:
                         explain(error),
                     )
                     continue
-                self._guards.setdefault(device, Guard(limits, now.mono_s)).set_limits(limits)
-                self._power.setdefault(device, _MeanPower())
-        for device in self._shedding - self._limits.keys():
-            self._guards[device].stop("not_enrolled")
+                self._fridges.setdefault(device, Fridge(device, limits, now.mono_s)).guard.set_limits(limits)
+        for device in sorted(self._fridges.keys() - self._limits.keys()):
+            self._let_go(self._fridges[device], "not_enrolled")
 
-    def _observe(self, now: Now, readings: list[Reading], step: Step) -> None:
+    def _observe(self, now: Now, readings: list[Reading]) -> None:
         predictions, bounds_s = self._scorer.score(readings, self._limits)
-        step.messages += predictions
-        for place, (device, _, values, age_s, number, doubt_s) in enumerate(readings):
-            if math.isinf(age_s):
-                continue
-            running, held = (
-                bool(values[name]) if name in values else None for name in ("compressor", "shed")
-            )
-            disturbance = next((name for name in ("defrost", "door_open") if values.get(name)), "")
-            taken_s = now.mono_s - age_s
-            seen = Observation(
-                taken_s,
-                values.get("temperature_c"),
-                number,
-                running,
-                held,
-                disturbance,
-                bounds_s.get(place),
-                doubt_s,
-            )
-            self._guards[device].observe(seen)
-            if device not in self._shedding and not values.get("defrost"):
-                rated_kw = (self._limits[device].rated_kw or 0) * (running is not False)
-                self._power[device].add(
-                    taken_s, values["power_w"] / 1000 if "power_w" in values else rated_kw
-                )
+        self._step.messages += predictions
+        for place, reading in enumerate(readings):
+            if not math.isinf(reading.age_s):
+                self._fridges[reading.device].observe(now.mono_s, reading, bounds_s.get(place))
 
-    def _stop(self, order: StopOrder, step: Step) -> None:
-        if order.shed not in self._stopped:
-            self._stopped = [*self._stopped, order.shed][-_STOPS_REMEMBERED:]
-            step.keep["stopped"] = to_json(self._stopped)
+    def _take(self, now: Now, order: ShedOrder | ArmOrder) -> None:
+        self._step.messages.append(HealthChanged())
+        rotation = self._rotations.get(order.shed)
+        if order.shed in self._stopped or order.version <= (
+            rotation.task.version if rotation else self._over.get(order.shed, -1)
+        ):
+            return
+        for device in sorted(order.fridges.keys() - self._limits.keys()):
+            self._announce(device, ShedChange(shed=order.shed, state="refused", reason="not_enrolled"))
+        if isinstance(order, ShedOrder):
+            offset_s = self._clock.latest_s(now) - now.mono_s
+            self._begin(
+                now, order, order.start_ms / 1000 - offset_s, order.end_ms / 1000 - offset_s, order.precool
+            )
+        elif rotation is None and order.shed not in self._over:
+            self._armed = order  # one that has already expired disarms
+
+    def _begin(
+        self, now: Now, order: ShedOrder | ArmOrder, start_s: float, end_s: float, precool: bool
+    ) -> None:
+        offset_s = self._clock.best_s(now) - now.mono_s
+        task = Task(order.shed, order.version, order.kw, start_s, end_s, offset_s, precool, order.fridges)
+        if rotation := self._rotations.get(order.shed):
+            rotation.task, rotation.wake_s = task, now.mono_s
+        else:
+            self._rotations[order.shed] = self.new_rotation(task)
+        if self._armed and self._armed.shed == order.shed:
+            self._armed = None
+
+    def _watch_frequency(self, now: Now, armed: ArmOrder, readings: list[Reading]) -> None:
+        if self._clock.latest_s(now) * 1000 >= armed.until_ms:
+            self._armed = None
+            return
+        for reading in readings:
+            if (hz := reading.values["frequency_hz"]) < armed.trigger_hz:
+                self._begin(now, armed, now.mono_s, now.mono_s + armed.hold_s, precool=False)
+                trip = FrequencyTrip(shed=armed.shed, frequency_hz=hz, kw=armed.kw, hold_s=armed.hold_s)
+                self._step.messages += [Report(trip, reading.device), HealthChanged()]
+                return
+
+    def _stop(self, shed: str) -> None:
+        if shed not in self._stopped:
+            self._stopped = [*self._stopped, shed][-_SHEDS_REMEMBERED:]
+            self._step.keep["stopped"] = to_json(self._stopped)
+        if self._armed and self._armed.shed == shed:
+            self._armed = None
+        if rotation := self._rotations.pop(shed, None):
+            others = {device for other in self._rotations.values() for device in other.task.fridges}
+            for device in sorted((rotation.task.fridges.keys() - others) & self._limits.keys()):
+                self._let_go(self._fridges[device], "stopped")
         for device in self._shedding:
-            if order.shed == self._guards[device].shed_id:
-                self._guards[device].stop("stopped")
+            if self._fridges[device].guard.shed_id == shed:
+                self._fridges[device].guard.stop("stopped")
+        self._step.messages.append(HealthChanged())
 
-    def _start(self, now: Now, order: ShedOrder, step: Step) -> None:
-        stopped = order.shed in self._stopped
-        until_s = now.mono_s + order.until_ms / 1000 - self._clock.latest_s(now)
-        for device in order.devices:
-            if stopped or device not in self._limits:
-                refusal = ShedChange(
-                    shed=order.shed, state="refused", reason="stopped" if stopped else "not_enrolled"
-                )
-                self._apply(device, [refusal], step)
-            else:
-                self._apply(device, self._guards[device].start(now.mono_s, order.shed, until_s), step)
-
-    def _apply(self, device: str, effects: Effects, step: Step) -> None:
-        for effect in effects:
-            if isinstance(effect, Lease):
-                topic = device_topic(self._gateway, device, "command")
-                step.messages.append(Publish(DEVICES, topic, effect.model_dump_json().encode()))
+    def _rotate(self, now: Now) -> None:
+        free = dict.fromkeys(self._limits)
+        ranked = sorted(
+            self._rotations.values(), key=lambda rotation: _PRECEDENCE.index(rotation.phase(now.mono_s))
+        )
+        for rotation in ranked:
+            task = rotation.task
+            if rotation.phase(now.mono_s) == "over":
+                del self._rotations[task.shed]
+                self._over = dict([*self._over.items(), (task.shed, task.version)][-_SHEDS_REMEMBERED:])
+                self._step.messages.append(HealthChanged())
                 continue
-            step.messages += [Report(effect, device), HealthChanged()]
-            if effect.state == "started":
-                self._shedding.add(device)
-                step.keep[f"shed/{device}"] = effect.shed.encode()
-            elif effect.state == "ended":
-                self._shedding.discard(device)
-                step.keep[f"shed/{device}"] = None
+            taken = [self._fridges[device] for device in task.fridges if device in free]
+            for fridge in taken:
+                del free[fridge.name]
+                if fridge.guard.shed_id and rotation.phase(now.mono_s) == "waiting":
+                    fridge.guard.stop("finished")
+            rotation.step(now.mono_s, taken, self._apply)
+        for device in free:
+            self._let_go(self._fridges[device], "finished")
+
+    def _let_go(self, fridge: Fridge, reason: str) -> None:
+        fridge.in_event = False
+        fridge.guard.stop(reason)
+        self._apply(fridge, fridge.precooler.end())
+
+    def _apply(self, fridge: Fridge, effects: Sequence[Lease | Precool | ShedChange]) -> None:
+        for effect in effects:
+            if isinstance(effect, ShedChange):
+                self._announce(fridge.name, effect)
+            else:
+                topic = device_topic(self._gateway, fridge.name, "command")
+                self._step.messages.append(Publish(DEVICES, topic, effect.model_dump_json().encode()))
+
+    def _announce(self, device: str, change: ShedChange) -> None:
+        self._step.messages.append(Report(change, device))
+        if change.state == "started":
+            self._shedding.add(device)
+            self._step.keep[f"shed/{device}"] = change.shed.encode()
+        elif change.state == "ended":
+            self._shedding.discard(device)
+            self._step.keep[f"shed/{device}"] = None
 
     def report(self, now: Now) -> FridgeReport:
-        fridges = {}
-        for device in self._limits:
-            guard = self._guards[device]
-            fridges[device] = FridgeState(
-                temperature_c=guard.last.temperature_c if guard.last else None,
-                mean_kw=round(self._power[device].kw, 2),
-                running=bool(guard.last and guard.last.running is not False),
-                spare_s=round(max(guard.spare_s(now.mono_s), 0)),
-                blocked=guard.blocked(now.mono_s),
-                shed=guard.shed_id,
-            )
-        return FridgeReport(fridges=fridges)
+        sheds = {
+            shed: Progress(version=version, phase="over") for shed, version in list(self._over.items())[-5:]
+        }
+        sheds |= {shed: rotation.progress(now.mono_s) for shed, rotation in self._rotations.items()}
+        if self._armed:
+            sheds[self._armed.shed] = Progress(version=self._armed.version, phase="armed")
+        return FridgeReport(
+            fridges={device: self._fridges[device].state(now.mono_s) for device in self._limits},
+            sheds=sheds,
+            hears_frequency=now.mono_s - self._frequency_s < _METER_SILENT_S,
+        )

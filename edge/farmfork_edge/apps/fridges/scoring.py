@@ -39,7 +39,7 @@ class _Window:
 class Scorer:
     def __init__(self, slots: Slots) -> None:
         self._slots = slots
-        self._windows: defaultdict[str, _Window] = defaultdict(_Window)
+        self._windows: defaultdict[tuple[str, str], _Window] = defaultdict(_Window)
 
     def score(
         self, readings: Sequence[Reading], limits: Mapping[str, Limits]
@@ -47,10 +47,11 @@ class Scorer:
         """The predictions, and the current model's lower bound by each reading's place in `readings`."""
         work: defaultdict[tuple[FridgePredictor, bool], list[tuple[int, Case]]] = defaultdict(list)
         for place, reading in enumerate(readings):
-            if reading.time_ms is None or "temperature_c" not in reading.values:
+            probe = limits[reading.device].probe
+            if reading.time_ms is None or probe not in reading.values:
                 continue
-            window = self._windows[reading.device]
-            window.add(reading.time_ms, reading.values["temperature_c"])
+            window = self._windows[reading.device, probe]
+            window.add(reading.time_ms, reading.values[probe])
             for predictor, is_current in zip(
                 self._slots.serving(APP, reading.device), (True, False), strict=True
             ):

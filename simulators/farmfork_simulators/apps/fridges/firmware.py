@@ -1,12 +1,14 @@
 """The fridge's side of the shed lease, exactly as docs/protocol.md asks of firmware."""
 
 import math
+from typing import Annotated
 
-from pydantic import ValidationError
+from pydantic import Field, TypeAdapter, ValidationError
 
-from farmfork_protocols.apps.fridges import Lease
+from farmfork_protocols.apps.fridges import Lease, Precool
 
 _READINGS_REMEMBERED = 16
+_COMMANDS: TypeAdapter[Lease | Precool] = TypeAdapter(Annotated[Lease | Precool, Field(discriminator="type")])
 
 
 class LeaseTimer:
@@ -17,18 +19,33 @@ class LeaseTimer:
         self._taken_s: dict[int, float] = {}
         self._released_seq = -1
         self.until_s = -math.inf
+        self._precool: tuple[int, float, float] = (-1, 0, 0)  # its reading, its end and its size
+
+    def lowered_k(self, now_s: float) -> float:
+        _, until_s, by_k = self._precool
+        return by_k if now_s < until_s else 0
 
     def note_reading(self, seq: int, now_s: float) -> None:
         self._taken_s[seq] = now_s
         if len(self._taken_s) > _READINGS_REMEMBERED:
             del self._taken_s[next(iter(self._taken_s))]
 
+    def interlock(self, now_s: float) -> None:
+        """A door or a defrost ends the lease at once, with or without the gateway."""
+        self._released_seq, self.until_s = max(self._taken_s, default=-1), min(self.until_s, now_s)
+
     def obey(self, payload: bytes, now_s: float) -> None:
         try:
-            lease = Lease.model_validate_json(payload)
+            lease = _COMMANDS.validate_json(payload)
         except ValidationError:
             return
-        if lease.boot != self._boot or lease.seq <= self._released_seq:
+        if lease.boot != self._boot:
+            return
+        if isinstance(lease, Precool):
+            if lease.seq >= self._precool[0] and lease.seq in self._taken_s:
+                self._precool = (lease.seq, self._taken_s[lease.seq] + lease.for_s, lease.by_k)
+            return
+        if lease.seq <= self._released_seq:
             return
         if lease.for_s == 0:
             self._released_seq, self.until_s = lease.seq, min(self.until_s, now_s)

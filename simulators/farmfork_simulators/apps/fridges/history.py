@@ -17,7 +17,7 @@ from farmfork_simulators.apps.fridges.shop import DAY_S, Stream
 
 LOGS_START_S = datetime(2025, 1, 6, tzinfo=UTC).timestamp()
 LOGS_SWITCH_OFFS_PER_DAY = 3.0
-MAX_READINGS = 5_000_000
+MAX_READINGS = 30_000_000
 MAX_LOG_DAYS = 3660
 LONGEST_SWITCH_OFF_S = 3600
 SWITCH_OFF_ENDS_K = (-0.5, 1.0)  # from the limit
@@ -50,6 +50,18 @@ def record(
     source: Fleet | Judge, seconds: float, every_s: float = 60, *, switch_offs_per_day: float = 0.0
 ) -> list[Block]:
     """Advances by `seconds`, and returns each fridge's readings from now until just before the end."""
+    time_ms, columns = record_columns(source, seconds, every_s, switch_offs_per_day=switch_offs_per_day)
+    names = (source.fleet if isinstance(source, Judge) else source).names
+    return [
+        _block(name, time_ms, list(columns), np.array([values[index] for values in columns.values()]))
+        for index, name in enumerate(names)
+    ]
+
+
+def record_columns(
+    source: Fleet | Judge, seconds: float, every_s: float = 60, *, switch_offs_per_day: float = 0.0
+) -> tuple[list[int], dict[str, Floats]]:
+    """The same as arrays: the times, and for each quantity a row for each fridge."""
     fleet = source.fleet if isinstance(source, Judge) else source
     check_seconds("The time to record", seconds)
     if not 1 <= every_s <= DAY_S:
@@ -69,7 +81,7 @@ def record(
         time_ms.append(round(fleet.time_s * 1000))
         table[..., row] = list(fleet.read_columns().values())
         source.advance(min(every_s, seconds - row * every_s))
-    return [_block(name, time_ms, quantities, table[:, index]) for index, name in enumerate(fleet.names)]
+    return time_ms, dict(zip(quantities, table, strict=True))
 
 
 def _block(name: str, time_ms: list[int], quantities: list[str], table: Floats) -> Block:
@@ -87,7 +99,7 @@ def write_logs(folder: Path, count: int, days: float, seed: int, every_s: float 
         raise InputError(f"Logs cover more than 0 and at most {MAX_LOG_DAYS:,} days; got {days}.")
     fleet = Fleet(count, seed, start_s=LOGS_START_S)
     paths = [folder / f"{name}.csv" for name in fleet.names]
-    part_s = every_s * (MAX_READINGS // 5 // count)
+    part_s = every_s * (MAX_READINGS // 30 // count)
     left_s = days * DAY_S
     while left_s > 0:
         first = fleet.time_s == LOGS_START_S

@@ -1,0 +1,120 @@
+"""Turns a request and the state of the estate into each gateway's share."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from farmfork_cloud.apps.fridges import planner
+from farmfork_cloud.apps.fridges.estate import Estate
+from farmfork_cloud.apps.fridges.records import DURATIONS_MIN, FrequencyPlan, Share, Shed
+from farmfork_cloud.stores.records import scan
+from farmfork_protocols.apps.fridges import BEFORE_DEFROST_S, DAY_S, LEAST_PRECOOL_S, PRECOOL_S
+
+# These will not have cleared by the time of the event.
+_UNFIT = frozenset({"stale", "stuck", "no_temperature", "impossible", "unnumbered"})
+# A fridge is of no use from shortly before its defrost until it has cooled down again.
+_AFTER_DEFROST_S = 600
+
+
+@dataclass(frozen=True)
+class Occasion:
+    start_ms: int
+    end_ms: int
+    sites: Sequence[str] = ()
+    precool_ms: int = 0  # the notice, if it is to be used for pre-cooling
+    frequency: bool = False  # at any moment, and at once
+    shed: str = ""  # if it is already on record
+    trust: Mapping[str, float] = field(default_factory=dict)  # by gateway; under 1 for one that falls short
+
+
+class Candidates:
+    def __init__(self, estate: Estate, occasion: Occasion) -> None:
+        self.gateways = estate.heard(estate.willing(occasion.sites, occasion.start_ms))
+        if occasion.frequency:
+            self.gateways = [name for name in self.gateways if estate.reports[name].report.hears_frequency]
+        taken = _taken(estate, occasion)
+        rows = [
+            (device, number, state.mean_kw, state.swing_kw)
+            for number, gateway in enumerate(self.gateways)
+            for device, state in estate.reports[gateway].report.fridges.items()
+            if state.blocked not in _UNFIT and device not in taken
+        ]
+        self.devices = [row[0] for row in rows]
+        gateway, usual_kw, swing_kw = np.array([row[1:] for row in rows], float).reshape(-1, 3).T
+        trust = np.array([occasion.trust.get(name, 1) for name in self.gateways], float)[
+            gateway.astype(np.intp)
+        ]
+        rehearsed_kw = _rehearsed_kw(estate, self.devices, occasion) * trust
+        self.pool = planner.Pool(gateway.astype(np.intp), usual_kw * (trust > 0), swing_kw, rehearsed_kw)
+
+    def share_out(self, kw: float) -> tuple[dict[str, Share], float]:
+        """The shares by gateway, and how much of `kw` is firm."""
+        plan, devices = planner.plan(self.pool, kw), defaultdict(list)
+        for place, number in zip(plan.chosen.tolist(), self.pool.gateway[plan.chosen].tolist(), strict=True):
+            devices[number].append(self.devices[place])
+        shares = {
+            self.gateways[number]: Share(kw=round(plan.gateway_kw[number], 3), devices=names)
+            for number, names in sorted(devices.items())
+        }
+        return shares, round(plan.firm_kw, 2)
+
+
+def _taken(estate: Estate, occasion: Occasion) -> set[str]:
+    """A fridge is promised once: to an event at the same time, or to the frequency plan."""
+    sheds = (
+        shed for state in ("active", "scheduled") for shed in scan(estate.records, Shed, {"state": state})
+    )
+    others: list[Shed | FrequencyPlan] = [
+        shed
+        for shed in sheds
+        if shed.id != occasion.shed and shed.time_ms < occasion.end_ms and occasion.start_ms < shed.end_ms
+    ]
+    armed = estate.records.get(FrequencyPlan, "frequency")
+    if (
+        armed
+        and not occasion.frequency
+        and armed.arming != occasion.shed
+        and armed.until_ms > max(occasion.start_ms, estate.now_ms)
+    ):
+        others.append(armed)
+    return {device for other in others for share in other.shares.values() for device in share.devices}
+
+
+def _rehearsed_kw(estate: Estate, devices: list[str], occasion: Occasion) -> planner.Floats:
+    rehearsed_kw = np.full(len(devices), math.nan)
+    places = [place for place, device in enumerate(devices) if device in estate.flexibility]
+    known = [estate.flexibility[devices[place]] for place in places]
+    if not known:
+        return rehearsed_kw
+    start_s, duration_s = occasion.start_ms / 1000, (occasion.end_ms - occasion.start_ms) / 1000
+    # Between rehearsed durations the energy is interpolated. Past the longest, no more energy is counted on.
+    minutes = max(duration_s / 60, DURATIONS_MIN[0])
+    weights = np.array([np.interp(minutes, DURATIONS_MIN, row) for row in np.diag(DURATIONS_MIN)]) / minutes
+    kw = np.array([record.firm_kw for record in known]) @ weights
+    if occasion.precool_ms >= LEAST_PRECOOL_S * 1000:
+        notice = min(occasion.precool_ms / 1000 / PRECOOL_S, 1)
+        kw += notice * (np.array([record.precooled_kw for record in known]) @ weights - kw)
+
+    owner = np.repeat(np.arange(len(known)), [len(record.defrosts.starts_s) for record in known])
+    width_s = (
+        np.array([record.defrosts.for_s for record in known])[owner] + BEFORE_DEFROST_S + _AFTER_DEFROST_S
+    )
+    if occasion.frequency:
+        kw = np.minimum(kw, [record.instant_kw for record in known])
+        lost = np.bincount(owner, width_s, len(known)) / DAY_S
+    else:
+        begin_s = (
+            np.array([at_s for record in known for at_s in record.defrosts.starts_s])
+            - BEFORE_DEFROST_S
+            - start_s
+        ) % DAY_S
+        overlap_s = sum(
+            (np.minimum(at_s + width_s, duration_s) - np.maximum(at_s, 0)).clip(0)
+            for at_s in (begin_s, begin_s - DAY_S)
+        )
+        lost = np.bincount(owner, overlap_s, len(known)) / duration_s
+    rehearsed_kw[places] = kw * (1 - lost).clip(0)
+    return rehearsed_kw

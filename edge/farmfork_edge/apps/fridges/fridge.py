@@ -1,0 +1,86 @@
+"""One enrolled fridge as the gateway knows it: its guard, its power, and its pre-cooling."""
+
+import math
+
+from farmfork_edge.apps.fridges.guard import Guard, Observation
+from farmfork_edge.apps.fridges.precooling import Precooler
+from farmfork_edge.messages import Reading
+from farmfork_protocols.apps.fridges import FridgeState, Limits
+
+# Long enough to span a few thermostat cycles, and short enough to follow the shop's day.
+_USUAL_POWER_S = 1800
+
+
+class Fridge:
+    def __init__(self, name: str, limits: Limits, now_s: float) -> None:
+        self.name = name
+        self.guard = Guard(limits, now_s)
+        self.precooler = Precooler()
+        self.in_event = False  # its power is then not its usual
+        self.defrosting = False
+        self.usual_kw = self._weight = 0.0
+        self._now_kw = self._idle_kw = self._running_kw = 0.0
+        self._taken_s = -math.inf
+
+    def observe(self, now_s: float, reading: Reading, forecast_s: float | None) -> None:
+        values, limits, taken_s = reading.values, self.guard.limits, now_s - reading.age_s
+        running = bool(values["compressor"]) if "compressor" in values else None
+        held = bool(values["shed"]) if "shed" in values else None
+        defrosting = bool(values.get("defrost"))
+        disturbance = "defrost" if defrosting else "door_open" if values.get("door_open") else ""
+        seen = Observation(
+            taken_s,
+            values.get(limits.probe),
+            reading.number,
+            running,
+            held,
+            disturbance,
+            forecast_s,
+            reading.doubt_s,
+        )
+        self.guard.observe(seen)
+        if self.guard.last is not seen:
+            return  # a straggler
+        self.precooler.observe(seen, values.get("temperature_c"))
+        self.defrosting = defrosting
+        if defrosting:
+            return
+        cooling = not held if running is None else running
+        self._now_kw = values["power_w"] / 1000 if "power_w" in values else (limits.rated_kw or 0) * cooling
+        if not cooling:
+            self._idle_kw = self._now_kw
+        else:
+            self._running_kw = self._now_kw
+        if not self.in_event:
+            self._weight = self._weight * math.exp(-max(taken_s - self._taken_s, 0) / _USUAL_POWER_S) + 1
+            self.usual_kw += (self._now_kw - self.usual_kw) / self._weight
+        self._taken_s = taken_s
+
+    @property
+    def swing_kw(self) -> float:
+        return max(self._running_kw - self._idle_kw, 0)
+
+    @property
+    def is_running(self) -> bool:
+        return not self.guard.shed_id and self.guard.last is not None and self.guard.last.running is not False
+
+    @property
+    def drawn_kw(self) -> float:
+        """Allows for a lease or release that the latest reading does not show yet."""
+        if self.guard.shed_id:
+            return self._idle_kw
+        return self._running_kw if self.guard.last and self.guard.last.held else self._now_kw
+
+    def is_heard(self, now_s: float) -> bool:
+        return now_s - self._taken_s < self.guard.limits.stale_s
+
+    def state(self, now_s: float) -> FridgeState:
+        guard = self.guard
+        return FridgeState(
+            temperature_c=guard.last.temperature_c if guard.last else None,
+            mean_kw=round(self.usual_kw, 2),
+            swing_kw=round(self.swing_kw, 2),
+            spare_s=round(max(guard.spare_s(now_s), 0)),
+            blocked=guard.blocked(now_s),
+            shed=guard.shed_id,
+        )

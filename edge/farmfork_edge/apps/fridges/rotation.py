@@ -1,0 +1,155 @@
+"""Carries out a gateway's part in one event: pre-cool, hold the level, release in stages.
+
+It runs on the gateway because it must answer every reading, and must work with the cloud unreachable. It is
+one feedback loop throughout. The fridges' power is held `kw` below their usual power during the event, and
+only a little above it afterwards until they have recovered. It only asks: each guard decides.
+"""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from farmfork_edge.apps.fridges.fridge import Fridge
+from farmfork_protocols.apps.fridges import (
+    LEAST_PRECOOL_S,
+    PRECOOL_S,
+    Defrosts,
+    Lease,
+    Precool,
+    Progress,
+    ShedChange,
+    release_s,
+)
+
+Apply = Callable[[Fridge, Sequence[Lease | Precool | ShedChange]], None]
+Phase = Literal["waiting", "holding", "releasing", "over"]
+
+EVERY_S = 5
+# Fridges switch in whole steps, so the energy owed is carried forward, and made up over about this long.
+_CATCH_UP_S = 60
+_MOST_OWED_S = 30  # times the usual power; more would be paid back as a visible swing
+_REBOUND_SHARE = 0.04
+_RECOVERED_AFTER_S = 600
+_DELIVERY_MEAN_S = 120
+
+
+@dataclass
+class Task:
+    """Times are monotonic, and `utc_offset_s` turns them into the cloud's."""
+
+    shed: str
+    version: int
+    kw: float
+    start_s: float
+    end_s: float
+    utc_offset_s: float
+    precool: bool
+    fridges: Mapping[str, Defrosts]
+
+
+class Rotation:
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.wake_s = -math.inf
+        self._stepped_s: float | None = None
+        self._owed_kws = 0.0
+        self._delivering_kw = 0.0
+        self._needed_s = -math.inf  # when a fridge was last held
+        self._told: set[tuple[str, str]] = set()
+
+    @property
+    def _last_s(self) -> float:
+        return self.task.end_s + release_s(self.task.end_s - self.task.start_s)
+
+    def phase(self, now_s: float) -> Phase:
+        if now_s < self.task.end_s:
+            return "waiting" if now_s < self.task.start_s else "holding"
+        recovered = now_s - max(self._needed_s, self.task.end_s) >= _RECOVERED_AFTER_S
+        return "over" if recovered or now_s >= self._last_s else "releasing"
+
+    def progress(self, now_s: float) -> Progress:
+        return Progress(
+            version=self.task.version, phase=self.phase(now_s), delivering_kw=round(self._delivering_kw, 2)
+        )
+
+    def step(self, now_s: float, fridges: Sequence[Fridge], apply: Apply) -> None:
+        """`fridges` are those of the task that no more pressing event has taken."""
+        task, phase = self.task, self.phase(now_s)
+        self.wake_s = min(
+            [now_s + EVERY_S, *(edge_s for edge_s in (task.start_s, task.end_s) if edge_s > now_s)]
+        )
+        if phase != "waiting":
+            self._regulate(now_s, fridges, apply, phase == "holding")
+        for fridge in fridges:
+            precooler, guard = fridge.precooler, fridge.guard
+            if phase == "waiting":
+                due = task.precool and LEAST_PRECOOL_S <= task.start_s - now_s <= PRECOOL_S
+                if due and not precooler.is_active and precooler.begin(guard.limits):
+                    self._tell(fridge, ShedChange(shed=task.shed, state="precooling"), apply)
+            elif phase != "holding":
+                apply(fridge, precooler.end())
+            if precooler.is_active:
+                apply(fridge, precooler.renew(now_s, guard.limits, trusted=not guard.distrust(now_s)))
+            fridge.in_event = phase != "waiting" or precooler.is_active
+
+    def _regulate(self, now_s: float, fridges: Sequence[Fridge], apply: Apply, holding: bool) -> None:
+        # A fridge in defrost does what it would have done anyway, and nothing is known of a silent one.
+        counted = [fridge for fridge in fridges if not fridge.defrosting and fridge.is_heard(now_s)]
+        usual_kw = sum(fridge.usual_kw for fridge in counted)
+        below_kw = usual_kw - sum(fridge.drawn_kw for fridge in counted)
+        short_kw = (self.task.kw if holding else -_REBOUND_SHARE * usual_kw) - below_kw
+        elapsed_s = 0 if self._stepped_s is None else now_s - self._stepped_s
+        self._stepped_s = now_s
+        self._delivering_kw += (below_kw - self._delivering_kw) * (
+            1 - math.exp(-elapsed_s / _DELIVERY_MEAN_S)
+        )
+        most_kws = _MOST_OWED_S * usual_kw
+        self._owed_kws = min(max(self._owed_kws + short_kw * elapsed_s, -most_kws), most_kws)
+        wanted_kw = short_kw + self._owed_kws / _CATCH_UP_S
+
+        held = [fridge for fridge in fridges if fridge.guard.shed_id]
+        if held:
+            self._needed_s = now_s
+        for fridge in held:
+            if self._nears_defrost(fridge, now_s):
+                self._release(fridge, now_s, "defrost_due", apply)
+        if wanted_kw > 0:
+            self._hold_more(now_s, counted, wanted_kw, apply, holding)
+            return
+        for fridge in sorted(held, key=lambda fridge: fridge.guard.spare_s(now_s)):
+            if fridge.guard.can_release_s <= now_s and -wanted_kw >= fridge.swing_kw / 2:
+                self._release(fridge, now_s, "rotated" if holding else "finished", apply)
+                wanted_kw += fridge.swing_kw
+
+    def _hold_more(
+        self, now_s: float, fridges: Sequence[Fridge], wanted_kw: float, apply: Apply, holding: bool
+    ) -> None:
+        """Those with most time to spare go first, which keeps the tight ones for when they are needed."""
+        running = [fridge for fridge in fridges if fridge.is_running and fridge.swing_kw]
+        for fridge in sorted(running, key=lambda fridge: -fridge.guard.spare_s(now_s)):
+            if wanted_kw < fridge.swing_kw / 2:
+                return
+            apply(fridge, fridge.precooler.end())
+            if reason := "defrost_due" if self._nears_defrost(fridge, now_s) else fridge.guard.blocked(now_s):
+                if holding:
+                    self._tell(fridge, ShedChange(shed=self.task.shed, state="refused", reason=reason), apply)
+            elif self._last_s - now_s > fridge.guard.limits.commitment_s:
+                apply(fridge, fridge.guard.start(now_s, self.task.shed, self._last_s))
+                wanted_kw -= fridge.swing_kw
+        for fridge in fridges:
+            apply(fridge, fridge.precooler.end())
+
+    def _nears_defrost(self, fridge: Fridge, now_s: float) -> bool:
+        utc_s = now_s + self.task.utc_offset_s
+        return self.task.fridges[fridge.name].overlap_s(utc_s, utc_s + 1) > 0
+
+    def _release(self, fridge: Fridge, now_s: float, reason: str, apply: Apply) -> None:
+        fridge.guard.stop(reason)
+        apply(fridge, fridge.guard.decide(now_s))
+
+    def _tell(self, fridge: Fridge, change: ShedChange, apply: Apply) -> None:
+        """Once for each fridge and reason, since it is asked every few seconds."""
+        if (fridge.name, change.reason) not in self._told:
+            self._told.add((fridge.name, change.reason))
+            apply(fridge, [change])

@@ -1,0 +1,1 @@
+"""Seeded demand-response events on a simulated chain of stores."""

@@ -1,0 +1,104 @@
+"""`simulate shed-safety`: all-out events while everything that can go wrong does."""
+
+import random
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import UTC, datetime
+
+from farmfork.scenarios.demand_response.chain import Chain, Past, live_past, open_chain
+from farmfork_cloud.apps.fridges.sheds import ShedRequest, start_shed
+from farmfork_edge.messages import CLOUD, DEVICES
+from farmfork_simulators.apps.fridges.judge import Judge
+from farmfork_simulators.apps.fridges.probes import FAULTS
+
+_FRIDGES, _PER_STORE = 12, 6
+_EVENTS_PER_FLEET = 10
+# Every other fleet runs a model that believes in warming three times slower than it is.
+_WRONG_STRETCH = 3
+_TROUBLE_EVERY_S = 60
+_TROUBLES = ("door", "door", "restock", "probe", "probe", "cloud_link", "device_link", "agent_killed")
+_AFTERMATH_S = 3600
+
+
+def run_safety(events: int, seed: int, say: Callable[[str], None]) -> dict[str, object]:
+    troubles: Counter[str] = Counter()
+    excused: Counter[str] = Counter()
+    sheds = timer_violations = 0
+    breaches = []
+    for number in range(events):
+        fleet_number, place = divmod(number, _EVENTS_PER_FLEET)
+        fleet_seed = seed * 1000 + fleet_number
+        wrong = fleet_seed % 2 == 1
+        if place == 0:
+            say(f"Event {number + 1} of {events}.")
+            past = live_past(_FRIDGES, fleet_seed, freezer_share=0.25, stretch=_WRONG_STRETCH if wrong else 1)
+        troubles["wrong_model"] += wrong
+        judge = troubled_event(past, random.Random(f"{seed} {number}"), troubles)
+        sheds, timer_violations = sheds + judge.sheds, timer_violations + judge.fleet.timer_violations
+        excused.update(one.reason for one in judge.excursions if one.verdict == "unpreventable")
+        breaches += [
+            f"event {number}, {one.fridge}: {one.reason}, to {one.peak_c:.2f} °C"
+            for one in judge.excursions
+            if one.verdict == "breach"
+        ]
+    return {
+        "data": "simulated",
+        "events": events,
+        "sheds": sheds,
+        "breaches": len(breaches),
+        "timer_violations": timer_violations,
+        "unpreventable": dict(excused),
+        "troubles": dict(sorted(troubles.items())),
+        "details": breaches[:20],
+    }
+
+
+def troubled_event(past: Past, rng: random.Random, troubles: Counter[str]) -> Judge:
+    """At any hour of the next day, with or without notice."""
+    fleet = past.fleet.copy()
+    fleet.advance(rng.randrange(0, 86_400, 10))
+    with open_chain(replace(past, fleet=fleet), per_store=_PER_STORE) as chain:
+        world = chain.world
+        start = datetime.fromtimestamp(world.network.now_s + rng.choice([0, 0, 1200]), UTC)
+        shed = start_shed(world.session, ShedRequest(kw=1000, minutes=rng.choice([10, 30]), start=start))
+        # With no fitted models the planner holds nothing back, which is the hardest case for the guards.
+        for record in past.flexibility if rng.random() < 0.5 else ():
+            world.stores.records.delete(type(record), record.id)
+        repairs: list[tuple[float, Callable[[], None]]] = []
+        while world.now().wall_ms < shed.end_ms + 600_000:
+            world.run(rng.uniform(0, 2 * _TROUBLE_EVERY_S))
+            trouble = rng.choice(_TROUBLES)
+            if repair := _cause(chain, trouble, rng):
+                repairs.append((world.network.now_s + rng.uniform(30, 300), repair))
+            troubles[trouble] += 1
+            for _, repair in [item for item in repairs if item[0] <= world.network.now_s]:
+                repair()
+            repairs = [item for item in repairs if item[0] > world.network.now_s]
+        # What is still broken stays broken, and then the gateways die for good.
+        for gateway in world.gateways.values():
+            gateway.kill()
+        world.run(300)
+        chain.judge.advance(_AFTERMATH_S)
+        return chain.judge
+
+
+def _cause(chain: Chain, trouble: str, rng: random.Random) -> Callable[[], None] | None:
+    """Returns its repair, if it needs one. A fridge that is off is the likelier victim."""
+    held = chain.judge.fleet.held
+    (index,) = rng.choices(range(len(held)), 1 + 4 * held)
+    gateway = chain.gateways[index]
+    if trouble == "door":
+        chain.judge.open_door(index, rng.choice([20, 60, 600]))
+    elif trouble == "restock":
+        chain.judge.restock(index)
+    elif trouble == "probe":
+        chain.judge.fail_probe(index, rng.choice(FAULTS), rng.uniform(120, 1200))
+    elif trouble != "agent_killed":
+        link = CLOUD if trouble == "cloud_link" else DEVICES
+        gateway.set_link(link, rng.choice(["down", "swallowing"]))
+        return lambda: gateway.set_link(link, "up")
+    elif gateway.agent:
+        gateway.kill()
+        return gateway.start
+    return None
