@@ -1,7 +1,8 @@
 """Commands that make, check and deploy models."""
 
 import time as timing
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -27,6 +28,7 @@ from farmfork.cli.common import (
 if TYPE_CHECKING:
     from farmfork_models.bundle import Bundle
     from farmfork_models.history import History
+    from farmfork_models.registry import Progress
     from farmfork_protocols.manifest import Figure
     from farmfork_runtime.tables.logs import Log
 
@@ -41,6 +43,7 @@ Inputs = Annotated[
 Limit = Annotated[
     float | None, typer.Option(metavar="C", help="The temperature limit; default 8, or -15 for a freezer.")
 ]
+Quick = Annotated[bool, typer.Option("--quick", help="Leave out the neural candidates, which take longest.")]
 Gateway = Annotated[str, typer.Option(help="Only this gateway.")]
 Target = Annotated[str, typer.Option("--device", help="Only this device.")]
 
@@ -71,14 +74,41 @@ def _show_figures(figures: "Iterable[Figure]", as_json: bool) -> None:
     table: dict[str, dict[str, float]] = {}
     for figure in figures:
         table.setdefault(figure.model, {})[figure.metric] = round(figure.value, 1)
-    metrics = list(
-        dict.fromkeys(metric for row in table.values() for metric in row if not metric.startswith("rise_"))
+    metrics = dict.fromkeys(name for row in table.values() for name in row if not name.startswith("rise_"))
+    headings = (
+        "Held-out figures; lower loss, MAE and too-long shares are better. --json gives more.",
+        "Predicting two minutes ahead:",
     )
-    say("Held-out figures; lower loss, MAE and too-long shares are better. --json gives more.")
-    return show_rows(
-        ({"model": model} | {name: row.get(name) for name in metrics} for model, row in table.items()),
-        as_json,
-    )
+    for ahead, heading in enumerate(headings):
+        if names := [name for name in metrics if name.startswith("ahead_") == ahead]:
+            say(heading)
+            rows = (
+                {"model": model} | {name.removeprefix("ahead_"): row.get(name) for name in names}
+                for model, row in table.items()
+            )
+            show_rows(rows, as_json)
+    return None
+
+
+@contextmanager
+def progress_bar() -> "Iterator[Progress]":
+    """On standard error. Where that is no terminal, each step is a line."""
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeElapsedColumn()
+    with progress.Progress(
+        *columns, "{task.description}", console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=1)
+
+        def report(stage: str, done: float) -> None:
+            bar.update(task, description=stage, completed=done)
+            if bar.disable:
+                say(f"{done:4.0%} {stage}")
+
+        yield report
 
 
 @app.command()
@@ -92,6 +122,7 @@ def train(
     zone: Zone = None,
     order: DateOrder = None,
     seed: Annotated[int, typer.Option(min=0, max=2**31)] = 0,
+    quick: Quick = False,
     _data: UnusedData = None,
     as_json: Json = False,
 ) -> None:
@@ -104,12 +135,17 @@ def train(
     if out.is_dir() or out.resolve() in [path.resolve() for path, *_ in logs]:
         raise typer.BadParameter(f"{out} is a folder or an input; name a new file.", param_hint="--out")
     described = f"{sum(len(log.time_ms) for _, log, _ in logs):,} rows of {len(logs)} files"
-    bundle = chosen.train([history for *_, history in logs], seed=seed, data=described).bundle
+    histories = [history for *_, history in logs]
+    with progress_bar() as progress:
+        bundle, _, remark = chosen.train(histories, seed=seed, data=described, quick=quick, progress=progress)
+    if remark:
+        say(remark)
     write_atomically(out, bundle.data)
     if as_json:
         figures = [figure.model_dump() for figure in bundle.manifest.figures]
         show(
-            {"bundle": str(out), "hash": bundle.digest, "method": bundle.manifest.method, "figures": figures},
+            {"bundle": str(out), "hash": bundle.digest, "method": bundle.manifest.method, "figures": figures}
+            | {"remark": remark},
             as_json,
         )
     else:
@@ -230,6 +266,7 @@ def retrain(
     application: App,
     days: Annotated[int, typer.Option(help="How much of each device's history to use.")] = 60,
     deploy: Annotated[bool, typer.Option(help="Deploy it if it beats the running model.")] = True,
+    quick: Quick = False,
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
@@ -240,7 +277,7 @@ def retrain(
     from farmfork_protocols.errors import InputError
 
     with estate(data) as session:
-        job = models.request_training(session, application, days, deploy=deploy)
+        job = models.request_training(session, application, days, deploy=deploy, quick=quick)
         while job.state in ("queued", "running") and is_running(data, "cloud"):
             timing.sleep(0.2)
             job = session.need(TrainingJob, job.id)

@@ -1,7 +1,7 @@
 """The applications that have a model, and what each one's two halves must offer."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from pydantic import JsonValue, ValidationError
@@ -31,6 +31,15 @@ class Predictor(Protocol):
 class Trained(NamedTuple):
     bundle: Bundle
     better: bool  # than the previous bundle, on the same held-out time; true if there was none
+    remark: str = ""  # for the user, such as which candidates were left out
+
+
+# Told what is starting, and the share of the steps that are done.
+Progress = Callable[[str, float], None]
+
+
+def silent(stage: str, done: float) -> None:
+    """The Progress that shows nothing."""
 
 
 class Trainer(Protocol):
@@ -45,6 +54,7 @@ class Trainer(Protocol):
         data: str,
         previous: Bundle | None = None,
         quick: bool = False,
+        progress: Progress = silent,
     ) -> Trained:
         """`data` says in words what the histories are. Held-out figures go into the manifest.
 

@@ -1,23 +1,27 @@
+from dataclasses import replace
 from math import nan
 
 import numpy as np
 import pytest
 
-from farmfork_models.apps.fridges.inputs import RISES, Case, prepare
+from farmfork_models.apps.fridges.inputs import HEADROOM, LEAD_S, RISES, TEMPERATURE, Case, prepare
 from farmfork_models.apps.fridges.training.episodes import MAX_RESTS, Trace, mine
 from farmfork_models.apps.fridges.training.questions import ask
 from farmfork_protocols.errors import InputError
-from tests.models.logs import MINUTE_MS, log
+from tests.models.logs import log
 
 
 def spans(history):
     return [(episode.start, episode.stop, episode.defrost, episode.rest) for episode in mine(history)]
 
 
-def from_the_start(history):
-    cases, answers = ask(mine(history))
-    rows = zip(cases, answers.seconds, answers.reached, answers.at_start, strict=True)
-    return {case.limit_c: (seconds, reached) for case, seconds, reached, at_start in rows if at_start}
+def from_the_start(history, ahead=False):
+    rows = ask(mine(history))
+    rows = rows[rows.at_start & (rows.ahead == ahead)]
+    levels_c = rows.features[:, TEMPERATURE] + rows.features[:, HEADROOM]
+    return dict(
+        zip(levels_c.tolist(), zip(rows.seconds.tolist(), rows.reached.tolist(), strict=True), strict=True)
+    )
 
 
 def test_the_time_to_each_level_is_interpolated():
@@ -33,8 +37,8 @@ def test_a_shed_that_ends_early_is_kept_as_censored():
 
 
 def test_a_censored_answer_blames_only_estimates_that_fall_short_of_it():
-    _, answers = ask(mine(log([4, 4, 4.1, 4.2], shed=[0, 1, 1, 1])))
-    assert answers.error_s(np.array([5000.0, 100.0])).tolist() == [0, 20]
+    rows = ask(mine(log([4, 4, 4.1, 4.2], shed=[0, 1, 1, 1])))
+    assert rows[rows.at_start].error_s(np.array([5000.0, 100.0])).tolist() == [0, 20]
 
 
 def test_a_shed_starts_when_the_compressor_stops():
@@ -81,11 +85,41 @@ def test_the_default_limit_follows_the_median_temperature():
         Trace.of(log([3], limit_c="cold"))
 
 
-def test_a_question_holds_nothing_later_than_its_own_reading():
-    cases, answers = ask(mine(log([4, 4, 5, 7, 11, 6], defrost=[0, 1, 1, 1, 1, 0])))
-    assert {case.time_ms[-1] for case, first in zip(cases, answers.at_start, strict=True) if first} == {
-        MINUTE_MS
-    }
+@pytest.mark.parametrize(("lead_s", "last_reading"), [(0, 50), (LEAD_S, 48)])
+def test_training_sees_what_the_edge_would_have_and_nothing_later(lead_s, last_reading):
+    minutes = [*range(18), *range(23, 65)]
+    (episode,) = mine(log(np.sin(np.arange(60)), minutes=minutes, defrost=[0] * 50 + [1] * 10))
+    rows = ask([episode])
+    case = episode.trace.case(last_reading, 8, True)._replace(lead_s=lead_s)
+    np.testing.assert_array_equal(rows.features[rows.main & (rows.ahead == (lead_s > 0))], prepare([case]))
+
+
+def test_two_minutes_ahead_the_answer_still_counts_from_the_switch_off():
+    answers = from_the_start(log([3, 3.5, 4, 6, 10, 11], defrost=[0, 0, 1, 1, 1, 1]), ahead=True)
+    assert (answers[8], answers[5], answers[3.5]) == ((90, True), (30, True), (0, True))
+
+
+def test_other_lead_times_are_refused():
+    with pytest.raises(InputError, match="0 or 120 s; got 60"):
+        prepare([Case("a", [0], [3.0], 8, lead_s=60)])
+
+
+def test_a_shed_ordered_during_a_rest_counts_from_the_order():
+    history = log([3, 2, 3, 4, 6, 8, 9], shed=[0, 0, 0, 1, 1, 1, 1], compressor=[1, 0, 0, 0, 0, 0, 0])
+    assert from_the_start(history)[8] == (120, True)
+
+
+def test_an_open_door_ends_a_shed_but_not_a_defrost():
+    flags, door_open = [0, 1, 1, 1, 1, 1], [0, 0, 0, 0, 1, 0]
+    assert spans(log([4] * 6, shed=flags, door_open=door_open)) == [(1, 4, False, False)]
+    assert spans(log([4] * 6, defrost=flags, door_open=door_open)) == [(1, 6, True, False)]
+
+
+def test_the_enrolled_probe_is_the_one_that_counts():
+    history = log([4, 9, 9, 9], product_temperature_c=[5, 6, 7, 9], defrost=[0, 1, 1, 1])
+    assert from_the_start(replace(history, settings={"probe": "product_temperature_c"}))[8] == (90, True)
+    with pytest.raises(InputError, match=r"probe of fridge must be .* got 'defrost'"):
+        mine(replace(history, settings={"probe": "defrost"}))
 
 
 def test_inputs_do_not_depend_on_the_cadence():
@@ -94,6 +128,6 @@ def test_inputs_do_not_depend_on_the_cadence():
         return Case("a", [1000 * second for second in seconds], [second / 600 for second in seconds], 8)
 
     each_second, quarterly, single = prepare([ramp(1), ramp(900), Case("a", [5], [3.0], 8)])
-    np.testing.assert_allclose(each_second, quarterly, rtol=1e-5)
-    np.testing.assert_allclose(np.sinh(quarterly[RISES]), [3, 2, 1.5, 1, 0.5, 0.2, 0.1], rtol=1e-5)
+    np.testing.assert_allclose(each_second, quarterly, atol=1e-5)
+    np.testing.assert_allclose(np.sinh(quarterly[RISES]), [3, 2, 1.5, 1, 0.5, 0.3, 0.2, 0.1, 1.5], rtol=1e-5)
     assert not single[RISES].any()

@@ -28,10 +28,11 @@ def test_each_fold_validates_on_what_follows_its_fit():
 def test_the_candidate_with_the_least_validation_loss_wins():
     values = np.arange(5.0)
     outcome = hold_contest(
-        {"mean": np.mean, "last": np.max},
+        ["mean", "last"],
         forward_folds(progress("aaaaa", range(5))),
-        attempt=lambda candidate, fit, check: candidate(values[fit]),
-        loss=lambda rows, predictions: np.abs(values[rows] - predictions).mean(),
+        prepare=lambda fit, check: values[fit],
+        attempt=lambda name, seen: seen.mean() if name == "mean" else seen[-1],
+        loss_on=lambda rows: lambda predictions: np.abs(values[rows] - predictions).mean(),
     )
     assert (outcome.winner, outcome.losses) == ("last", {"mean": 2, "last": 1})
     assert outcome.predictions.tolist() == [1, 2, 3]

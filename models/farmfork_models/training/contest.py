@@ -1,12 +1,12 @@
 """Candidates, the simple baselines among them, compete on validation data."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-Candidate = TypeVar("Candidate")
+Fold = TypeVar("Fold")
 Mask = NDArray[np.bool_]
 
 
@@ -18,18 +18,24 @@ class Outcome(NamedTuple):
 
 
 def hold_contest(
-    candidates: Mapping[str, Candidate],
+    names: Sequence[str],
     folds: Iterable[tuple[Mask, Mask]],
-    attempt: Callable[[Candidate, Mask, Mask], NDArray[np.float64]],
-    loss: Callable[[Mask, NDArray[np.float64]], float],
+    prepare: Callable[[Mask, Mask], Fold],
+    attempt: Callable[[str, Fold], NDArray[np.float64]],
+    loss_on: Callable[[Mask], Callable[[NDArray[np.float64]], float]],
 ) -> Outcome:
-    """`attempt` fits on the first mask and predicts the second. A tie goes to the earlier candidate."""
+    """`attempt` fits on a fold's first mask and predicts its second. A tie goes to the earlier candidate.
+
+    `prepare` and `loss_on` do once the work that all candidates share.
+    """
     folds = [(fit, check) for fit, check in folds if fit.any() and check.any()]
     validated = np.logical_or.reduce([check for _, check in folds])
-    predictions = {name: np.empty(len(validated)) for name in candidates}
-    for name, candidate in candidates.items():
-        for fit, check in folds:
-            predictions[name][check] = attempt(candidate, fit, check)
-    losses = {name: loss(validated, values[validated]) for name, values in predictions.items()}
+    predictions = {name: np.empty(len(validated)) for name in names}
+    for fit, check in folds:
+        fold = prepare(fit, check)
+        for name in names:
+            predictions[name][check] = attempt(name, fold)
+    loss = loss_on(validated)
+    losses = {name: loss(values[validated]) for name, values in predictions.items()}
     winner = min(losses, key=losses.__getitem__)
     return Outcome(winner, losses, validated, predictions[winner][validated])

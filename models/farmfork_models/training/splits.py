@@ -22,7 +22,9 @@ def progress(units: Sequence[Hashable], time_ms: Sequence[int]) -> NDArray[np.fl
     return shares
 
 
-def forward_folds(shares: NDArray[np.float64]) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
+def forward_folds(
+    shares: NDArray[np.float64], edges: Sequence[float] = FOLD_EDGES
+) -> Iterator[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
     """Masks to fit on and to validate on. Each validation stretch is predicted from all that precedes it."""
-    for start, end in pairwise(FOLD_EDGES):
+    for start, end in pairwise(edges):
         yield shares <= start, (shares > start) & (shares <= end)

@@ -1,54 +1,40 @@
-"""The lower bound on the time to the limit. How far an estimate is trusted depends on what was seen.
+"""The lower bound on the time to the limit. How far the model is trusted depends on what was seen.
 
-A thermostat's rests show a fridge warming thousands of times, but only across the thermostat's band, and
-they say little about the kelvins from there to the limit. So each slot has two temperatures:
-
-- up to its `usual` peak, the bound is a calibrated share of the estimate, which depends on the headroom;
-- up to the `highest` that sheds and outages have shown, it is a share calibrated on those alone;
-- every kelvin beyond what is calibrated counts at a fixed, cautious rate.
+A thermostat's rests show a fridge warming thousands of times, but only across the thermostat's band. They
+say little about the kelvins from there to the limit, or those that pre-cooling adds below. So each slot has
+a span of temperatures that its episodes have covered. Within it, the bound is a calibrated share of what the
+graph WARY gives. Every kelvin outside it counts at a fixed, cautious rate.
 """
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from farmfork_models.apps.fridges.inputs import FLEET_SLOTS
 from farmfork_protocols.base import Message
 
-# The bundle's array of (usual, highest) in °C for each slot. Minus infinity means that nothing was seen.
-PEAKS = "peaks_c"
+# The bundle's array of (coldest, warmest) in °C for each slot. Minus infinity means that nothing was seen.
+SPANS = "spans_c"
+WARY = "wary"
 
 
 class Margin(Message):
-    """For one kind of warming: the bound as a share of the estimate."""
-
     headroom_k: list[float]
     share: list[float]  # at each of those headrooms
-    rare_share: float  # above the usual peak; 0 if too few episodes went there
 
 
 class Bound(Message):
-    plain: Margin
-    defrost: Margin
+    margins: list[Margin] = Field(min_length=FLEET_SLOTS, max_length=FLEET_SLOTS)  # one for each kind
     cautious_s_per_k: float = Field(gt=0)
 
     def lower_s(
         self,
-        defrost: NDArray[np.bool_],
-        usual_k: NDArray[np.float64],
-        usual_s: NDArray[np.float64],
-        further_k: NDArray[np.float64],
-        rare_s: NDArray[np.float64],
+        kind: NDArray[np.int64],
+        seen_k: NDArray[np.float64],
+        wary_s: NDArray[np.float64],
+        unseen_k: NDArray[np.float64],
     ) -> NDArray[np.float64]:
-        """The headroom is `usual_k`, estimated to take `usual_s`, and then `further_k`.
-
-        `rare_s` is the estimate for all of it where the limit lies between the two peaks, and otherwise 0.
-        """
-        plain_s, defrost_s = (
-            np.maximum(
-                usual_s * np.interp(usual_k, margin.headroom_k, margin.share)
-                + further_k * self.cautious_s_per_k,
-                rare_s * margin.rare_share,
-            )
-            for margin in (self.plain, self.defrost)
-        )
-        return np.where(defrost, defrost_s, plain_s)
+        """The headroom is `seen_k`, for which the graph gave `wary_s`, and `unseen_k` more."""
+        shares = [np.interp(seen_k, margin.headroom_k, margin.share) for margin in self.margins]
+        lower_s: NDArray[np.float64] = wary_s * np.choose(kind, shares) + unseen_k * self.cautious_s_per_k
+        return lower_s

@@ -1,19 +1,22 @@
 """Runs a fridge bundle: seconds until the limit, and a lower bound that is too long 5% of the time."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, JsonValue, TypeAdapter
 
-from farmfork_models.apps.fridges.bound import PEAKS, Bound
+from farmfork_models.apps.fridges.bound import SPANS, WARY, Bound
 from farmfork_models.apps.fridges.inputs import (
-    DEFROST,
     FLEET_SLOTS,
+    HEADROOM,
+    LEAD_S,
+    TEMPERATURE,
     WINDOW_S,
     Case,
-    find_slots,
+    find_slot,
+    kind_of,
     number_slots,
     prepare,
     with_headroom,
@@ -22,11 +25,16 @@ from farmfork_models.bundle import Bundle
 from farmfork_protocols.base import Message
 from farmfork_protocols.errors import InputError
 
-__all__ = ["HORIZON_S", "SHIPPED", "WINDOW_S", "Case", "Forecast", "FridgePredictor"]
+if TYPE_CHECKING:
+    from onnxruntime import InferenceSession
+
+__all__ = ["HORIZON_S", "LEAD_S", "SHIPPED", "WINDOW_S", "Case", "Forecast", "FridgePredictor"]
 
 # The longest that an operator may let a fridge stay off.
 HORIZON_S = 4 * 3600.0
 SHIPPED = "shipped"
+# An LSTM holds its state at every step for the whole batch.
+BATCH_ROWS = 1024
 
 
 class Forecast(NamedTuple):
@@ -51,40 +59,54 @@ class FridgePredictor:
     def __init__(self, bundle: Bundle, graph: str = SHIPPED) -> None:
         self.bundle = bundle
         self.settings = Settings.model_validate(bundle.manifest.settings)
-        self._slots = number_slots(self.settings.known)
+        self.slots = number_slots(self.settings.known)
         self._bound = self.settings.bound if graph == SHIPPED else None
         self._session = bundle.session(graph)
         if self._bound:
+            self._wary = bundle.session(WARY)
             # Reshaping refuses a table that lacks a row for some slot.
-            self._peaks_c = bundle.array(PEAKS).reshape(FLEET_SLOTS + len(self.settings.known), 2)
+            self._spans_c = bundle.array(SPANS).reshape(FLEET_SLOTS + 2 * len(self.slots), 2)
 
     def predict(self, cases: Sequence[Case]) -> list[Forecast]:
         if not cases:
             return []
-        features, slots = prepare(cases), find_slots(cases, self._slots)
-        now_c, limit_c = np.array([(case.temperature_c[-1], case.limit_c) for case in cases], np.float64).T
-        headroom_k = np.maximum(limit_c - now_c, 0)
+        slots = [find_slot(self.slots, case.device, case.defrost) + (case.lead_s > 0) for case in cases]
+        seconds, lower_s = self.forecast(prepare(cases), np.array(slots, dtype=np.int64))
+        below = np.array([case.temperature_c[-1] < case.limit_c for case in cases])
+        bounds = [None] * len(cases) if lower_s is None else (lower_s * below).tolist()
+        return list(map(Forecast, (seconds * below).tolist(), bounds))
+
+    def forecast(
+        self, features: NDArray[np.float32], slots: NDArray[np.int64]
+    ) -> tuple[NDArray[np.float64], NDArray[np.float64] | None]:
+        """Estimates and bounds for prepared rows."""
+        seconds = _run(self._session, features, slots)
         if self._bound is None:
-            seconds = self._run(features, slots) * (headroom_k > 0)
-            return [Forecast(estimate, None) for estimate in seconds.tolist()]
-        usual_c, highest_c = self._peaks_c[slots].T
-        usual_k = (usual_c - now_c).clip(0, headroom_k)
-        both = self._run(np.vstack([features, with_headroom(features, usual_k)]), np.tile(slots, 2))
-        seconds, usual_s = both.reshape(2, -1) * (headroom_k > 0)
-        rare_s = seconds * ((usual_c < limit_c) & (limit_c <= highest_c))
-        lower_s = self._bound.lower_s(
-            features[:, DEFROST] == 1, usual_k, usual_s, headroom_k - usual_k, rare_s
-        )
-        return list(map(Forecast, seconds.tolist(), np.minimum(lower_s, seconds).tolist()))
+            return seconds, None
+        now_c, headroom_k = features[:, [TEMPERATURE, HEADROOM]].T.astype(np.float64)
+        coldest_c, warmest_c = self._spans_c[slots].T
+        from_c = np.maximum(now_c, coldest_c)
+        seen_k = np.maximum(np.minimum(now_c + headroom_k, warmest_c) - from_c, 0)
+        seen = with_headroom(features, seen_k)
+        seen[:, TEMPERATURE] = from_c
+        wary_s = _run(self._wary, seen, slots)
+        lower_s = self._bound.lower_s(kind_of(features), seen_k, wary_s, headroom_k - seen_k)
+        return seconds, np.minimum(lower_s, seconds)
 
     def answer_sample(self, inputs: list[JsonValue]) -> list[JsonValue]:
         rows = TypeAdapter(list[tuple[str, list[int], list[float], float, bool]]).validate_python(inputs)
         cases = [Case(*row) for row in rows]
         return [list(forecast) for forecast in self.predict(cases)]
 
-    def _run(self, features: NDArray[np.float32], slots: NDArray[np.int64]) -> NDArray[np.float64]:
-        (output,) = self._session.run(["seconds"], {"features": features, "slot": slots})
-        seconds = np.asarray(output, dtype=np.float64).reshape(len(slots))
-        if not np.isfinite(seconds).all():
-            raise InputError("The model's answer is not finite.")
-        return seconds.clip(0, HORIZON_S)
+
+def _run(
+    session: "InferenceSession", features: NDArray[np.float32], slots: NDArray[np.int64]
+) -> NDArray[np.float64]:
+    seconds = np.empty(len(slots))
+    for start in range(0, len(slots), BATCH_ROWS):
+        rows = slice(start, start + BATCH_ROWS)
+        (output,) = session.run(["seconds"], {"features": features[rows], "slot": slots[rows]})
+        seconds[rows] = np.reshape(output, len(slots[rows]))
+    if not np.isfinite(seconds).all():
+        raise InputError("The model's answer is not finite.")
+    return seconds.clip(0, HORIZON_S)

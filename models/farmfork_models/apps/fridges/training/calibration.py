@@ -5,14 +5,17 @@ Only answers that were reached take part. Censoring removes the slow ones, so th
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from farmfork_models.apps.fridges.bound import Bound, Margin
-from farmfork_models.apps.fridges.inputs import DEFROST, FLEET_SLOTS, HEADROOM, TEMPERATURE
+from farmfork_models.apps.fridges.inputs import CYCLE, FLEET_SLOTS, HEADROOM, TEMPERATURE, Slots, kind_of
 from farmfork_models.apps.fridges.training.episodes import Episode
 from farmfork_models.apps.fridges.training.questions import RISES_K, Examples
+from farmfork_models.apps.fridges.training.slots import Fitted, Lesson
+from farmfork_models.apps.fridges.training.trees import booster, corrected, tree_inputs
 from farmfork_models.training.intervals import lower_quantile
 
 RISK = 0.05
@@ -24,63 +27,110 @@ REST_DISCOUNT = 0.5
 USUAL_PEAK_QUANTILE = 0.9
 # A temperature counts as seen once this many episodes came within NEAR_K of it: sheds stop short of it.
 SEEN_EPISODES, NEAR_K = 3, 1.0
+# It also counts if two in three of at least this many fridges went as far above their own usual peaks.
+PEERS, PEER_QUANTILE = 20, 1 / 3
+# With this many validated sheds and defrosts, half of them can be spared to learn where the model errs.
+WARY_EPISODES = 400
+MAX_WARY_ROWS = 40_000
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+
+class Calibration(NamedTuple):
+    bound: Bound
+    spans_c: Floats
+    wary: Fitted
 
 
 def calibrate(
     training: Sequence[Episode],
-    slots: dict[tuple[str, bool], int],
+    slots: Slots,
+    lesson: Lesson,
+    winner: Fitted,
     rows: Examples,
-    estimate_s: NDArray[np.float64],
-) -> tuple[Bound, NDArray[np.float64]]:
-    """The bound, and each slot's usual and highest peak. `rows` are those validated, with their estimates."""
-    peaks_c = _peaks_c(training, slots)
-    usual_c, highest_c = peaks_c[rows.slot].T
+    estimate_s: Floats,
+) -> Calibration:
+    """`rows` are those validated, and `estimate_s` what the winner made of them before it saw them."""
+    cautious_s_per_k = _cautious_s_per_k(rows)
+    coldest_c, usual_c, warmest_c = _temperatures_c(training, slots).T
     level_c = rows.features[:, TEMPERATURE] + rows.features[:, HEADROOM]
-    shares = rows.seconds / np.maximum(estimate_s, 1)
+    usable = rows.reached & (level_c <= warmest_c[rows.slot])
+    rows, wary, wary_s = _learn_wariness(lesson, winner, rows[usable], np.maximum(estimate_s[usable], 1))
+    shares, kinds = rows.seconds / wary_s, kind_of(rows.features)
     # Relative errors are largest at small headrooms, so each rung of the ladder has its own share.
     rung = np.abs(np.log(rows.features[:, [HEADROOM]] / RISES_K)).argmin(axis=1)
 
-    def calibrated(chosen: NDArray[np.bool_]) -> float:
-        """It must hold both at the switch-off and later. 0 if there are too few episodes to say."""
-        parts = (chosen, chosen & rows.at_start, chosen & ~rows.at_start)
+    def calibrated(chosen: Mask) -> float | None:
+        """It must hold at the switch-off, later, and for the limit. None with too few episodes to say."""
+        parts = (chosen, chosen & rows.at_start, chosen & ~rows.at_start, chosen & rows.to_limit)
         found = (lower_quantile(shares[part], rows.episode[part], RISK) for part in parts)
-        return min((min(share, 1) for share in found if share), default=0)
+        return min((min(share, 1) for share in found if share is not None), default=None)
 
-    def share(chosen: NDArray[np.bool_]) -> float:
-        return calibrated(chosen & ~rows.rest) or REST_DISCOUNT * calibrated(chosen)
+    def ladder(chosen: Mask) -> dict[float, float]:
+        found = {rise_k: calibrated(chosen & (rung == at)) for at, rise_k in enumerate(RISES_K)}
+        return {rise_k: share for rise_k, share in found.items() if share is not None}
 
-    def margin(defrost: bool) -> Margin:
-        kind = rows.reached & (rows.features[:, DEFROST] == defrost)
-        usual = kind & (level_c <= usual_c)
-        points = {0.0: 0.0}  # with no headroom to speak of, noise alone can cross the limit
-        points |= {
-            rise_k: found for at, rise_k in enumerate(RISES_K) if (found := share(usual & (rung == at)))
-        }
-        if len(points) == 1:  # nothing is calibrated, so this kind of warming counts as unseen
-            peaks_c[[slot for (_, kind_of), slot in slots.items() if kind_of == defrost]] = -np.inf
-        rare = kind & ~rows.rest & (usual_c < level_c) & (level_c <= highest_c)
-        return Margin(headroom_k=list(points), share=list(points.values()), rare_share=calibrated(rare))
-
-    bound = Bound(plain=margin(False), defrost=margin(True), cautious_s_per_k=_cautious_s_per_k(rows))
-    return bound, peaks_c
+    margins = []
+    for kind in range(FLEET_SLOTS):
+        points = ladder((kinds == kind) & ~rows.rest)
+        if not points:
+            points = {rise_k: REST_DISCOUNT * share for rise_k, share in ladder(kinds == kind).items()}
+            warmest_c = np.where(lesson.kinds == kind, usual_c if points else -np.inf, warmest_c)
+        # With no headroom to speak of, noise alone can cross the limit.
+        margins.append(Margin(headroom_k=[0, *points], share=[0, *points.values()]))
+    bound = Bound(margins=margins, cautious_s_per_k=cautious_s_per_k)
+    return Calibration(bound, np.column_stack([coldest_c, warmest_c]), wary)
 
 
-def _peaks_c(training: Sequence[Episode], slots: dict[tuple[str, bool], int]) -> NDArray[np.float64]:
+def _learn_wariness(
+    lesson: Lesson, winner: Fitted, rows: Examples, estimate_s: Floats
+) -> tuple[Examples, Fitted, Floats]:
+    """Quantile trees, so that the easy cases do not pay for the hard ones, and the rows left to calibrate on.
+
+    They do not see the clock, as validation may cover only part of a day.
+    """
+    if len(np.unique(rows.episode[~rows.rest])) < WARY_EPISODES:
+        return rows, winner, estimate_s
+    inputs = tree_inputs(rows, lesson.traits, estimate_s, CYCLE.stop)
+    spared = rows.episode % 2 == 0
+    fit = lesson.some(np.flatnonzero(spared & ~rows.rest), MAX_WARY_ROWS)
+    trees = booster(
+        lesson.seed, loss="quantile", quantile=RISK, max_iter=70, max_leaf_nodes=16, learning_rate=0.2
+    )
+    trees.fit(inputs[fit], (rows.log_seconds - np.log(estimate_s))[fit])
+    wary_s = estimate_s[~spared] * np.exp(trees.predict(inputs[~spared]))
+    return rows[~spared], corrected(winner, trees, lesson.traits, CYCLE.stop), wary_s
+
+
+def _temperatures_c(training: Sequence[Episode], slots: Slots) -> Floats:
+    """For each slot: the coldest start, the usual peak, and the warmest temperature that counts as seen."""
     members = defaultdict(list)
     for episode in training:
         members[episode.trace.name, episode.defrost].append(episode)
-    table = np.full((FLEET_SLOTS + len(slots), 2), -np.inf)
+    table = np.full((FLEET_SLOTS + 2 * len(slots), 3), -np.inf)
+    beyond_k = []
     for key, slot in slots.items():
         rests = [episode.peak_c for episode in members[key] if episode.rest]
         others = sorted(episode.peak_c for episode in members[key] if not episode.rest)
-        usual = rests if len(rests) > len(others) else others
-        table[slot, 0] = np.quantile(usual, USUAL_PEAK_QUANTILE, method="lower")
-        if len(others) >= SEEN_EPISODES:
-            table[slot, 1] = others[-SEEN_EPISODES] + NEAR_K
+        usual_c = np.quantile(
+            rests if len(rests) >= SEEN_EPISODES else rests + others, USUAL_PEAK_QUANTILE, method="lower"
+        )
+        seen_c = others[-SEEN_EPISODES] + NEAR_K if len(others) >= SEEN_EPISODES else usual_c
+        coldest_c = min(
+            episode.trace.temperature_c[episode.start - 1 : episode.stop].min() for episode in members[key]
+        )
+        table[slot : slot + 2] = coldest_c, usual_c, max(usual_c, seen_c)
+        if rests and others:
+            beyond_k.append(others[-1] - usual_c)
+    if len(beyond_k) >= PEERS:
+        plain = [slot + ahead for (_, defrost), slot in slots.items() if not defrost for ahead in (0, 1)]
+        peers_c = table[plain, 1] + np.quantile(beyond_k, PEER_QUANTILE) + NEAR_K
+        table[plain, 2] = np.maximum(table[plain, 2], peers_c)
     return table
 
 
 def _cautious_s_per_k(rows: Examples) -> float:
     """Faster than the fixed rate, if this fleet has shown that it can be."""
-    rates = (rows.seconds / rows.features[:, HEADROOM])[rows.reached]
+    rates = (rows.seconds / rows.features[:, HEADROOM])[rows.reached & ~rows.ahead]
     return float(np.quantile(rates, RISK).clip(1, CAUTIOUS_S_PER_K)) if len(rates) else CAUTIOUS_S_PER_K

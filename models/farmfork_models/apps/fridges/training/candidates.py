@@ -1,8 +1,9 @@
-"""The models that compete. To add one, write a function from Examples to Fitted and list it below."""
+"""The models that compete. To add one, write a function from Lesson to Fitted and list it below."""
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from importlib.util import find_spec
+from statistics import median
 
 import numpy as np
 import onnx
@@ -10,77 +11,73 @@ from numpy.typing import NDArray
 
 from farmfork_models.apps.fridges.inputs import HEADROOM
 from farmfork_models.apps.fridges.training import graphs
-from farmfork_models.apps.fridges.training.curves import fit_curves
-from farmfork_models.apps.fridges.training.questions import Examples
-from farmfork_models.apps.fridges.training.slots import Layout
+from farmfork_models.apps.fridges.training.curves import curve
+from farmfork_models.apps.fridges.training.slots import Candidate, Fitted, Lesson
+from farmfork_models.apps.fridges.training.thermal import thermal
+from farmfork_models.apps.fridges.training.trees import boosted, forest
 
 RECENT_EPISODES = 10
-# Trees gain little from more rows than this, and the cost of a fit stays bounded.
-MAX_TREE_ROWS = 10_000
+NEURAL = ("lstm", "gan_lstm")
 
 
-class Fitted(NamedTuple):
-    predict: Callable[[Examples], NDArray[np.float64]]
-    graph: Callable[[], onnx.GraphProto]
-
-
-Candidate = Callable[[Examples, Layout, int], Fitted]  # the last is the seed
-
-
-def unit_median(train: Examples, layout: Layout, seed: int) -> Fitted:
-    table = _medians(train, layout, train.seconds)
+def unit_median(lesson: Lesson) -> Fitted:
+    table = _medians(lesson, lesson.train.seconds)
     return Fitted(lambda rows: table[rows.slot], lambda: graphs.constant_graph(table))
 
 
-def unit_rate(train: Examples, layout: Layout, seed: int, last: int = 0) -> Fitted:
-    table = _medians(train, layout, train.seconds / train.features[:, HEADROOM], last)
+def unit_rate(lesson: Lesson, last: int = 0) -> Fitted:
+    table = _medians(lesson, lesson.train.seconds / lesson.train.features[:, HEADROOM], last)
     return Fitted(
         lambda rows: table[rows.slot] * rows.features[:, HEADROOM], lambda: graphs.rate_graph(table)
     )
 
 
-def curve(train: Examples, layout: Layout, seed: int, *, shrinkage: float) -> Fitted:
-    curves = fit_curves(train, layout, shrinkage)
-    return Fitted(lambda rows: np.exp(curves.log_seconds(rows)), lambda: graphs.curve_graph(curves))
+def blend(lesson: Lesson, *, of: Sequence[Candidate]) -> Fitted:
+    parts = {f"part{place}": lesson.fit(candidate) for place, candidate in enumerate(of)}
+
+    def graph() -> onnx.GraphProto:
+        outer = graphs.fridge_graph(f"seconds = Mean ({', '.join(f'{name}_seconds' for name in parts)})")
+        return graphs.nest(outer, {name: part.graph() for name, part in parts.items()})
+
+    return Fitted(lambda rows: np.mean([part.predict(rows) for part in parts.values()], axis=0), graph)
 
 
-def forest_curve(train: Examples, layout: Layout, seed: int) -> Fitted:
-    """Trees, shared by the fleet, correct each fridge's curve."""
-    from sklearn.ensemble import ExtraTreesRegressor
-
-    curves = fit_curves(train, layout, shrinkage=0.5)
-    residual = np.log(np.maximum(train.seconds, 1)) - curves.log_seconds(train)
-    telling = np.flatnonzero(train.reached | (residual > 0))
-    chosen = np.random.default_rng(seed).permutation(telling)[:MAX_TREE_ROWS]
-    trees = ExtraTreesRegressor(
-        20, max_leaf_nodes=64, min_samples_leaf=10, max_features=0.5, random_state=seed
-    )
-    trees.fit(train.features[chosen], residual[chosen].clip(-0.7, 0.7))
-    return Fitted(
-        lambda rows: np.exp(curves.log_seconds(rows) + trees.predict(rows.features)),
-        lambda: graphs.curve_graph(curves, trees),
-    )
-
+_recent_rate = partial(unit_rate, last=RECENT_EPISODES)
+_fleet_curve, _unit_curve = partial(curve, shrinkage=10), partial(curve, shrinkage=0.5)
+_forest_curve = partial(forest, base=_unit_curve)
 
 BASELINES: dict[str, Candidate] = {"unit_median": unit_median, "unit_rate": unit_rate}
-CANDIDATES: dict[str, Candidate] = {
+QUICK: dict[str, Candidate] = {
     **BASELINES,
-    "recent_rate": partial(unit_rate, last=RECENT_EPISODES),
-    "fleet_curve": partial(curve, shrinkage=10),
-    "unit_curve": partial(curve, shrinkage=0.5),
-    "forest_curve": forest_curve,
+    "recent_rate": _recent_rate,
+    "thermal": thermal,
+    "fleet_curve": _fleet_curve,
+    "unit_curve": _unit_curve,
+    "forest_curve": _forest_curve,
+    "boosted_curve": partial(boosted, base=_fleet_curve),
+    "blend": partial(blend, of=(_recent_rate, _fleet_curve, _forest_curve)),
 }
 
 
-def _medians(
-    train: Examples, layout: Layout, values: NDArray[np.float64], last: int = 0
-) -> NDArray[np.float64]:
+def entrants(quick: bool) -> tuple[dict[str, Candidate], str]:
+    """The candidates, and a remark on any that are left out."""
+    if quick or not find_spec("torch"):
+        why = "training was quick" if quick else "torch, the train extra, is not installed"
+        return QUICK, f"{' and '.join(NEURAL)} were left out: {why}."
+    from farmfork_models.apps.fridges.training.lstm import lstm
+
+    return QUICK | dict(zip(NEURAL, (lstm, partial(lstm, augmented=True)), strict=True)), ""
+
+
+def _medians(lesson: Lesson, values: NDArray[np.float64], last: int = 0) -> NDArray[np.float64]:
     """For each slot: over episodes that reached the limit or, failing any, over the rises that were seen."""
+    train, main = lesson.train, lesson.train.main
 
-    def median(rows: NDArray[np.intp]) -> float:
+    def typical(rows: NDArray[np.intp]) -> float:
         seen = rows[train.reached[rows]]
-        chosen = next(some for some in (seen[train.at_limit[seen]], seen, rows) if len(some))
-        recent = np.isin(train.episode[chosen], np.unique(train.episode[chosen])[-last:])
-        return float(np.median(values[chosen[recent]]))
+        chosen = next(some for some in (seen[main[seen]], seen, rows) if len(some))
+        episode = train.episode[chosen]
+        since = sorted(set(episode.tolist()))[-last:][0]
+        return float(median(values[chosen[episode >= since]].tolist()))
 
-    return np.array([median(rows) for rows in layout.rows(train)])
+    return np.array([typical(rows) for rows in lesson.members])

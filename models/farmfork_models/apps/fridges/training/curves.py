@@ -9,18 +9,27 @@ make the estimates too long.
 from dataclasses import dataclass
 
 import numpy as np
+import onnx
 from numpy.typing import NDArray
 
-from farmfork_models.apps.fridges.inputs import LOG_HEADROOM, TEMPERATURE, WIDTH
+from farmfork_models.apps.fridges.inputs import (
+    CLOCK,
+    FLEET_SLOTS,
+    LOG_HEADROOM,
+    RISES,
+    SCALED_RISES,
+    TEMPERATURE,
+)
+from farmfork_models.apps.fridges.training.graphs import fridge_graph
 from farmfork_models.apps.fridges.training.questions import Examples
-from farmfork_models.apps.fridges.training.slots import Layout
+from farmfork_models.apps.fridges.training.slots import Fitted, Lesson
 
-ROUNDS = 6
+ROUNDS = 4
 # Errors in log time below this are weighed as squares, which keeps the weights finite.
 SMALL_ERROR = 0.1
 FLEET_SHRINKAGE = 0.3
 
-_USED = slice(LOG_HEADROOM, WIDTH)
+_USED = np.r_[LOG_HEADROOM : RISES.stop, CLOCK, SCALED_RISES]
 Floats = NDArray[np.float64]
 
 
@@ -30,58 +39,72 @@ class Curves:
 
     slopes: Floats
     intercepts: Floats
-    low: Floats
-    high: Floats
+    low: NDArray[np.float32]
+    high: NDArray[np.float32]
 
-    def log_seconds(self, rows: Examples) -> Floats:
-        held = rows.features.clip(self.low[rows.slot], self.high[rows.slot])
-        result: Floats = np.einsum("ij,ij->i", held, self.slopes[rows.slot]) + self.intercepts[rows.slot]
-        return result
+    def seconds(self, rows: Examples) -> Floats:
+        held = rows.features.take(_USED, axis=1).clip(self.low[rows.slot], self.high[rows.slot])
+        seconds: Floats = np.exp(np.vecdot(held, self.slopes[rows.slot]) + self.intercepts[rows.slot])
+        return seconds
+
+    def graph(self) -> onnx.GraphProto:
+        body = """
+            slot_low = Gather (low, slot)
+            slot_high = Gather (high, slot)
+            slot_slopes = Gather (slopes, slot)
+            intercept = Gather (intercepts, slot)
+            inputs = Gather <axis = 1> (features, used)
+            raised = Max (inputs, slot_low)
+            held = Min (raised, slot_high)
+            terms = Mul (held, slot_slopes)
+            total = ReduceSum (terms, across)
+            log_seconds = Add (total, intercept)
+            seconds = Exp (log_seconds)"""
+        tables = vars(self) | {"intercepts": self.intercepts[:, None]}
+        return fridge_graph(body, used=_USED, across=np.array([1]), **tables)
 
 
-def fit_curves(train: Examples, layout: Layout, shrinkage: float) -> Curves:
+def curve(lesson: Lesson, *, shrinkage: float) -> Fitted:
     """`shrinkage` is roughly how many episodes a slot needs to move its slopes away from the fleet's."""
-    members = layout.rows(train)
-    features = train.features.astype(np.float64)
+    train, rows = lesson.train, np.concatenate(lesson.members)
+    sizes = [len(members) for members in lesson.members]
+    ends = np.cumsum(sizes)
+    parts = [slice(end - size, end) for end, size in zip(ends.tolist(), sizes, strict=True)]
+    inputs = train.features.take(_USED, axis=1)[rows]
     # With nothing to go on, time is proportional to headroom.
-    target = np.log(np.maximum(train.seconds, 1)) - features[:, LOG_HEADROOM]
-    importance = train.importance()
-    inputs = [features[rows, _USED] for rows in members]
-    weights = [importance[rows] * np.where(train.reached[rows], 1, 1e-3) for rows in members]
+    target = (train.log_seconds - train.features[:, LOG_HEADROOM])[rows]
+    table = np.column_stack([np.ones(len(rows)), inputs, target])
+    importance, reached = train.importance()[rows], train.reached[rows]
+    weights = importance * np.where(reached, 1, 1e-3)
     for _ in range(ROUNDS):
-        fits = _solve(inputs, [target[rows] for rows in members], weights, layout.kinds, shrinkage)
-        for slot, (rows, (slope, intercept)) in enumerate(zip(members, fits, strict=True)):
-            short = target[rows] - inputs[slot] @ slope - intercept
-            telling = np.where(train.reached[rows] | (short > 0), 1, 1e-6)
-            weights[slot] = importance[rows] * telling * SMALL_ERROR / np.maximum(np.abs(short), SMALL_ERROR)
-    slopes = np.zeros((len(members), WIDTH))
-    slopes[:, _USED] = [slope for slope, _ in fits]
-    slopes[:, LOG_HEADROOM] += 1
-    low, high = (np.array([edge(features[rows], axis=0) for rows in members]) for edge in (np.min, np.max))
-    low[:, :TEMPERATURE], high[:, :TEMPERATURE] = -np.inf, np.inf  # any headroom may be asked about
-    return Curves(slopes, np.array([intercept for _, intercept in fits]), low, high)
+        sums = np.array([(table[part].T * weights[part]) @ table[part] for part in parts])
+        intercepts, slopes = _solve(sums, lesson.kinds, shrinkage)
+        factors = np.column_stack([-intercepts, -slopes, np.ones(len(parts))])
+        short = np.concatenate([table[part] @ factor for part, factor in zip(parts, factors, strict=True)])
+        telling = np.where(reached | (short > 0), 1, 1e-6)
+        weights = importance * telling * SMALL_ERROR / np.maximum(np.abs(short), SMALL_ERROR)
+    slopes[:, _USED == LOG_HEADROOM] += 1
+    low, high = (edge.reduceat(inputs, ends - sizes) for edge in (np.minimum, np.maximum))
+    low[:, _USED < TEMPERATURE], high[:, _USED < TEMPERATURE] = -np.inf, np.inf  # any headroom may be asked
+    curves = Curves(slopes, intercepts, low, high)
+    return Fitted(curves.seconds, curves.graph)
 
 
-def _solve(
-    inputs: list[Floats], targets: list[Floats], weights: list[Floats], kinds: list[bool], shrinkage: float
-) -> list[tuple[Floats, float]]:
-    """Each slot is centred on its own means, so that the fleet's slopes compare a fridge only with itself."""
-    means, squares, products = [], [], []
-    for x, y, weight in zip(inputs, targets, weights, strict=True):
-        mean_x, mean_y = weight @ x / weight.sum(), weight @ y / weight.sum()
-        weighted = (x - mean_x).T * weight
-        means.append((mean_x, mean_y))
-        squares.append(weighted @ (x - mean_x))
-        products.append(weighted @ (y - mean_y))
-    identity = np.eye(inputs[0].shape[1])
-    fleet = []
-    for kind in (False, True):
-        slots = np.flatnonzero(np.equal(kinds, kind))
+def _solve(sums: Floats, kinds: NDArray[np.int64], shrinkage: float) -> tuple[Floats, Floats]:
+    """From each slot's weighted products of (1, inputs, target), to intercepts and slopes.
+
+    Each slot is centred on its own means, so that the fleet's slopes compare a fridge only with itself.
+    """
+    means = sums[:, 0, 1:] / sums[:, 0, :1]
+    centred = sums[:, 1:, 1:] - sums[:, 1:, :1] * means[:, None]
+    squares, products = centred[:, :-1, :-1], centred[:, :-1, -1:]
+    identity = np.eye(len(_USED))
+    fleet = np.empty((FLEET_SLOTS, len(_USED), 1))
+    for kind in range(FLEET_SLOTS):
+        slots = np.flatnonzero(kinds == kind)
         slots = slots[1:] if len(slots) > 1 else slots  # the first mixes all fridges
-        square, product = (sum(part[slot] for slot in slots) for part in (squares, products))
-        fleet.append(np.linalg.solve(square + FLEET_SHRINKAGE * identity, product))
-    fits = []
-    for (mean_x, mean_y), square, product, kind in zip(means, squares, products, kinds, strict=True):
-        slope = np.linalg.solve(square + shrinkage * identity, product + shrinkage * fleet[kind])
-        fits.append((slope, float(mean_y - mean_x @ slope)))
-    return fits
+        fleet[kind] = np.linalg.solve(
+            squares[slots].sum(0) + FLEET_SHRINKAGE * identity, products[slots].sum(0)
+        )
+    slopes = np.linalg.solve(squares + shrinkage * identity, products + shrinkage * fleet[kinds])[..., 0]
+    return means[:, -1] - np.vecdot(means[:, :-1], slopes), slopes

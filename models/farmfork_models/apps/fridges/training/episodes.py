@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
 from farmfork_models.apps.fridges.inputs import WINDOW_S, Case
 from farmfork_models.history import History
-from farmfork_protocols.apps.fridges import usual_limit_c
+from farmfork_protocols.apps.fridges import Limits, usual_limit_c
 from farmfork_protocols.errors import InputError
 
 # Shorter rests say little. A longer minimum would drop the fastest fridges' rests, and so mislead.
@@ -21,6 +21,8 @@ MAX_RESTS = 200
 MIN_RISE_K, MIN_RISE_S, TURN_K = 2.0, 300, 0.5
 # A step is a gap if it exceeds both this and one and a half times the log's usual step.
 MIN_GAP_S = 150
+
+PROBES = get_args(Limits.model_fields["probe"].annotation)
 
 _COOLING, _OFF, _DEFROST = range(3)
 
@@ -40,11 +42,11 @@ class Trace:
     def of(cls, history: History) -> Self:
         order = np.argsort(history.time_ms, kind="stable")
         absent = np.full(len(order), np.nan)
-        temperature_c = history.columns.get("temperature_c", absent)[order]
+        temperature_c = history.columns.get(probe_of(history), absent)[order]
         kept = np.isfinite(temperature_c)
         flags = {
             name: _held(history.columns.get(name, absent)[order])[kept].round()
-            for name in ("defrost", "shed", "compressor")
+            for name in ("defrost", "shed", "compressor", "door_open")
         }
         limit_c = _limit_c(history, temperature_c[kept])
         return cls(
@@ -68,6 +70,14 @@ class Episode:
     rest: bool = False  # the thermostat's own doing, and over before the limit
 
     @property
+    def switch_off(self) -> int:
+        """The reading at which cooling was ordered off: for a shed, any moment of the thermostat's cycle."""
+        shed = self.trace.flags["shed"][self.start - 1 : self.stop - 1] == 1
+        return (
+            self.start if self.rest or self.defrost or not shed.any() else self.start - 1 + int(shed.argmax())
+        )
+
+    @property
     def start_ms(self) -> int:
         return int(self.trace.time_ms[self.start])
 
@@ -80,21 +90,22 @@ class Episode:
         return float(self.trace.temperature_c[self.start : self.stop].max())
 
 
-def mine(history: History) -> list[Episode]:
+def mine(history: History, max_rests: int = MAX_RESTS) -> list[Episode]:
     """In time order. A gap ends an episode, and one whose beginning was not seen is left out."""
     trace = Trace.of(history)
     if len(trace.time_ms) < 2:
         return []
     state = _state(trace)
-    flagged = state.any() or np.isfinite(trace.flags["compressor"]).any()
-    episodes = [
-        episode
-        for first, stop in unbroken(trace)
-        for episode in (_flagged(trace, state, first, stop) if flagged else _inferred(trace, first, stop))
-    ]
-    rests = [episode for episode in episodes if episode.rest]
-    kept = {episode.start for episode in rests[:: len(rests) // (MAX_RESTS + 1) + 1]}
-    return [episode for episode in episodes if not episode.rest or episode.start in kept]
+    if state.any() or np.isfinite(trace.flags["compressor"]).any():
+        return _flagged(trace, state, max_rests)
+    return [episode for first, stop in unbroken(trace) for episode in _inferred(trace, first, stop)]
+
+
+def probe_of(history: History) -> str:
+    probe = history.settings.get("probe", PROBES[0])
+    if probe not in PROBES:
+        raise InputError(f"The probe of {history.name} must be {' or '.join(PROBES)}; got {probe!r}.")
+    return str(probe)
 
 
 def unbroken(trace: Trace) -> Iterator[tuple[int, int]]:
@@ -110,17 +121,24 @@ def _state(trace: Trace) -> NDArray[np.int64]:
     return np.where(defrost == 1, _DEFROST, np.where(off, _OFF, _COOLING))
 
 
-def _flagged(trace: Trace, state: NDArray[np.int64], first: int, end: int) -> Iterator[Episode]:
-    changes = np.flatnonzero(np.diff(state[first:end])) + first + 1
-    for start, stop in pairwise([*changes.tolist(), end]):
-        defrost = bool(state[start] == _DEFROST)
-        shed = (trace.flags["shed"][start:stop] == 1).any()
-        rest = not (defrost or shed or trace.temperature_c[start:stop].max() >= trace.limit_c)
-        episode = Episode(trace, start, stop, defrost, rest)
-        # The pause that follows a defrost starts from a hot coil, so it is neither kind of warming.
-        switched_off = state[start] == _OFF and state[start - 1] == _COOLING
-        if (defrost or switched_off) and episode.end_ms - episode.start_ms >= MIN_REST_S * 1000:
-            yield episode
+def _flagged(trace: Trace, state: NDArray[np.int64], max_rests: int) -> list[Episode]:
+    after_gaps = [first for first, _ in unbroken(trace)]
+    start = np.union1d(np.flatnonzero(np.diff(state)) + 1, after_gaps)
+    stop = np.append(start[1:], len(state))
+    defrost = state[start] == _DEFROST
+    shed = np.logical_or.reduceat(trace.flags["shed"] == 1, start)
+    rest = ~defrost & ~shed & (np.maximum.reduceat(trace.temperature_c, start) < trace.limit_c)
+    # The guard ends a shed when a door opens, so the model need not allow for what follows.
+    doors = np.append(np.flatnonzero(trace.flags["door_open"] == 1), len(state))
+    stop = np.where(defrost, stop, np.minimum(stop, doors[doors.searchsorted(start)]))
+    # The pause that follows a defrost starts from a hot coil, so it is neither kind of warming.
+    switched_off = (state[start] == _OFF) & (state[start - 1] == _COOLING)
+    lasted = trace.time_ms[stop - 1] - trace.time_ms[start] >= MIN_REST_S * 1000
+    usable = (defrost | switched_off) & lasted & ~np.isin(start, after_gaps)
+    rests, kept = np.flatnonzero(usable & rest), usable & ~rest
+    kept[rests[np.linspace(0, len(rests) - 1, min(len(rests), max_rests)).round().astype(int)]] = True
+    columns = (column[kept].tolist() for column in (start, stop, defrost, rest))
+    return [Episode(trace, *row) for row in zip(*columns, strict=True)]
 
 
 def _inferred(trace: Trace, first: int, end: int) -> Iterator[Episode]:

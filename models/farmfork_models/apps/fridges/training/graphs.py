@@ -1,5 +1,6 @@
 """The ONNX graphs of fridge models. All take `features` and `slot`, and give `seconds`."""
 
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -7,8 +8,7 @@ import onnx
 from numpy.typing import NDArray
 
 from farmfork_models.apps.fridges.inputs import HEADROOM, WIDTH
-from farmfork_models.apps.fridges.training.curves import Curves
-from farmfork_models.training.export import build_graph, regressor_nodes
+from farmfork_models.training.export import build_graph
 
 
 def fridge_graph(body: str, **constants: NDArray[Any]) -> onnx.GraphProto:
@@ -18,8 +18,9 @@ def fridge_graph(body: str, **constants: NDArray[Any]) -> onnx.GraphProto:
             headroom = Gather <axis = 1> (features, headroom_column)
             {body}
         }}"""
-    singles = {name: value.astype(np.float32) for name, value in constants.items()}
-    return build_graph(text, {"headroom_column": np.array([HEADROOM], dtype=np.int64), **singles})
+    constants["headroom_column"] = np.array([HEADROOM])
+    types = {name: np.float32 if value.dtype.kind == "f" else np.int64 for name, value in constants.items()}
+    return build_graph(text, {name: value.astype(types[name]) for name, value in constants.items()})
 
 
 def rate_graph(s_per_k: NDArray[np.float64]) -> onnx.GraphProto:
@@ -34,24 +35,16 @@ def constant_graph(seconds: NDArray[np.float64]) -> onnx.GraphProto:
     return fridge_graph("seconds = Gather (table, slot)", table=seconds[:, None])
 
 
-def curve_graph(curves: Curves, trees: Any = None) -> onnx.GraphProto:
-    """`trees`, if given, is a scikit-learn regressor whose answer is added to the curve's log seconds."""
-    body = f"""
-        slot_low = Gather (low, slot)
-        slot_high = Gather (high, slot)
-        slot_slopes = Gather (slopes, slot)
-        intercept = Gather (intercepts, slot)
-        raised = Max (features, slot_low)
-        held = Min (raised, slot_high)
-        terms = Mul (held, slot_slopes)
-        across = Constant <value_ints = [1]> ()
-        total = ReduceSum (terms, across)
-        log_seconds = Sum (total, intercept {"" if trees is None else ", correction"})
-        seconds = Exp (log_seconds)"""
-    graph = fridge_graph(
-        body, slopes=curves.slopes, intercepts=curves.intercepts[:, None], low=curves.low, high=curves.high
-    )
-    if trees is not None:
-        for place, node in enumerate(regressor_nodes(trees, "features", "correction")):
-            graph.node.insert(place, node)
-    return graph
+def nest(outer: onnx.GraphProto, inner: Mapping[str, onnx.GraphProto]) -> onnx.GraphProto:
+    """Lets `outer` read each inner graph's answer as NAME_seconds."""
+    for name, graph in inner.items():
+        renamed = onnx.compose.add_prefix_graph(graph, f"{name}_")
+        feeds = [onnx.helper.make_node("Identity", [fed.name], [f"{name}_{fed.name}"]) for fed in graph.input]
+        insert_nodes(outer, 0, [*feeds, *renamed.node])
+        outer.initializer.extend(renamed.initializer)
+    return outer
+
+
+def insert_nodes(graph: onnx.GraphProto, place: int, nodes: Sequence[onnx.NodeProto]) -> None:
+    for node in reversed(nodes):
+        graph.node.insert(place, node)

@@ -1,54 +1,84 @@
 """From training episodes to a bundle: the contest, the bound, the last fit, and figures on held-out time."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from farmfork_models.apps.fridges.bound import PEAKS
+from farmfork_models.apps.fridges.bound import SPANS, WARY
 from farmfork_models.apps.fridges.inputs import number_slots
 from farmfork_models.apps.fridges.predictor import SHIPPED, FridgePredictor, Settings
 from farmfork_models.apps.fridges.training.calibration import calibrate
-from farmfork_models.apps.fridges.training.candidates import BASELINES, CANDIDATES
+from farmfork_models.apps.fridges.training.candidates import BASELINES
 from farmfork_models.apps.fridges.training.episodes import Episode
-from farmfork_models.apps.fridges.training.questions import ask, examples
+from farmfork_models.apps.fridges.training.questions import MANY_EPISODES, Examples, ask
 from farmfork_models.apps.fridges.training.scoring import loss_s, score, score_predictor
-from farmfork_models.apps.fridges.training.slots import Layout
+from farmfork_models.apps.fridges.training.slots import Candidate, Lesson, known_in, slot_kinds
 from farmfork_models.bundle import Bundle
-from farmfork_models.training.contest import hold_contest
+from farmfork_models.registry import Progress, silent
+from farmfork_models.training.contest import Mask, hold_contest
 from farmfork_models.training.export import export
 from farmfork_models.training.sealing import seal
-from farmfork_models.training.splits import forward_folds, progress
+from farmfork_models.training.splits import FOLD_EDGES, forward_folds, progress
 from farmfork_protocols.apps.fridges import APP
 from farmfork_protocols.manifest import Figure, Manifest, Sample
 
 SAMPLE_EPISODES = 4
 SAMPLE_READINGS = 8
+# From MANY_EPISODES on, one validation stretch ranks the candidates as well as three.
+ONE_FOLD = (0.6, 1.0)
 
 
 def learn(
     training: Sequence[Episode],
     held_out: Sequence[Episode],
     rivals: Mapping[str, Bundle],
+    candidates: Mapping[str, Candidate],
     *,
     seed: int,
     data: str,
+    report: Progress = silent,
 ) -> Bundle:
     """Nothing about `held_out` reaches the model: it only gives the figures, for the rivals too."""
-    layout = Layout.of(training)
-    slots = number_slots(layout.known)
-    rows = examples(training, slots)
+    edges = ONE_FOLD if len(training) >= MANY_EPISODES else FOLD_EDGES
+    steps = count()
+
+    def begin(stage: str) -> None:
+        report(stage, next(steps) / (len(edges) * len(candidates) + 2))
+
+    begin("Preparing episodes")
+    known = known_in(training)
+    slots, kinds = number_slots(known), slot_kinds(known)
+    rows = ask(training).placed(training, slots)
+
+    def prepare(fit: Mask, check: Mask) -> tuple[Lesson, Examples]:
+        return Lesson(rows[fit], kinds, seed), rows[check]
+
+    def attempt(name: str, fold: tuple[Lesson, Examples]) -> NDArray[np.float64]:
+        begin(f"Validating {name}")
+        return fold[0].fit(candidates[name]).predict(fold[1])
+
+    folds = forward_folds(progress_of(training)[rows.episode], edges)
     outcome = hold_contest(
-        CANDIDATES,
-        forward_folds(progress_of(training)[rows.episode]),
-        attempt=lambda candidate, fit, check: candidate(rows[fit], layout, seed).predict(rows[check]),
-        loss=lambda validated, estimate_s: loss_s(rows[validated], estimate_s),
+        list(candidates), folds, prepare, attempt, lambda mask: partial(loss_s, rows[mask])
     )
-    fitted = {name: candidate(rows, layout, seed) for name, candidate in CANDIDATES.items()}
-    bound, peaks_c = calibrate(training, slots, rows[outcome.validated], outcome.predictions)
+    lesson, held_rows = Lesson(rows, kinds, seed), ask(held_out).placed(held_out, slots)
+    contest = []
+    for name, candidate in candidates.items():
+        begin(f"Fitting {name}")
+        contest += score(name, held_rows, lesson.fit(candidate).predict(held_rows))
+        contest.append(Figure(model=name, metric="validation_loss_s", value=round(outcome.losses[name], 2)))
+
+    begin("Calibrating the bound")
+    winner = lesson.fit(candidates[outcome.winner])
+    bound, spans_c, wary = calibrate(
+        training, slots, lesson, winner, rows[outcome.validated], outcome.predictions
+    )
     settings = Settings(
-        known=layout.known,
+        known=known,
         bound=bound,
         baselines=list(BASELINES),
         trained_until_ms={
@@ -63,18 +93,12 @@ def learn(
         settings=settings.model_dump(mode="json"),
         sample=_sample(training),
     )
-    graphs = {name: export(fitted[name].graph()) for name in BASELINES}
-    graphs[SHIPPED] = export(fitted[outcome.winner].graph())
-
-    cases, answers = ask(held_out)
+    models = {name: lesson.fit(candidate) for name, candidate in BASELINES.items()}
+    graphs = {name: export(model.graph()) for name, model in (models | {SHIPPED: winner, WARY: wary}).items()}
     figures = []
-    for name, bundle in {SHIPPED: seal(manifest, graphs, {PEAKS: peaks_c}), **rivals}.items():
-        figures += score_predictor(name, FridgePredictor(bundle), cases, answers)
-    held_rows = examples(held_out, slots)
-    for name, model in fitted.items():
-        figures += score(name, answers, model.predict(held_rows))
-        figures.append(Figure(model=name, metric="validation_loss_s", value=round(outcome.losses[name], 2)))
-    return seal(manifest.model_copy(update={"figures": figures}), graphs, {PEAKS: peaks_c})
+    for name, bundle in {SHIPPED: seal(manifest, graphs, {SPANS: spans_c}), **rivals}.items():
+        figures += score_predictor(name, FridgePredictor(bundle), held_out, held_rows)
+    return seal(manifest.model_copy(update={"figures": figures + contest}), graphs, {SPANS: spans_c})
 
 
 def progress_of(episodes: Sequence[Episode]) -> NDArray[np.float64]:

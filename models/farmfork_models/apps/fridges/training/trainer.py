@@ -7,15 +7,16 @@ from itertools import compress
 from pydantic import JsonValue
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from farmfork_models.apps.fridges.predictor import SHIPPED, FridgePredictor
-from farmfork_models.apps.fridges.training.episodes import Episode, Trace, mine
+from farmfork_models.apps.fridges.predictor import LEAD_S, SHIPPED, FridgePredictor
+from farmfork_models.apps.fridges.training.candidates import entrants
+from farmfork_models.apps.fridges.training.episodes import MAX_RESTS, Episode, Trace, mine, probe_of
 from farmfork_models.apps.fridges.training.learning import learn, progress_of
 from farmfork_models.apps.fridges.training.questions import ask, warmed
 from farmfork_models.apps.fridges.training.scoring import LOSS, score_predictor
 from farmfork_models.apps.fridges.training.starter import starter
 from farmfork_models.bundle import Bundle
 from farmfork_models.history import History
-from farmfork_models.registry import Trained, open_predictor
+from farmfork_models.registry import Progress, Trained, open_predictor, silent
 from farmfork_protocols.apps.fridges import APP
 from farmfork_protocols.base import to_iso
 from farmfork_protocols.errors import InputError
@@ -26,6 +27,8 @@ __all__ = ["evaluate", "predict", "starter", "train"]
 TRAINING_SHARE = 0.7
 # Seven to learn from, which leaves one or two for each validation stretch, and three to hold out.
 MIN_EPISODES = 10
+# A large fleet shares this many rests, down to MIN_RESTS a fridge.
+FLEET_RESTS, MIN_RESTS = 20_000, 20
 PREVIOUS = "previous"
 
 _EPISODE = (
@@ -40,6 +43,7 @@ def train(
     data: str,
     previous: Bundle | None = None,
     quick: bool = False,
+    progress: Progress = silent,
 ) -> Trained:
     episodes = _episodes(histories)
     counts = Counter(episode.trace.name for episode in episodes if warmed(episode))
@@ -55,10 +59,12 @@ def train(
     if previous:
         rivals[PREVIOUS] = previous
         held_out = _unseen_by(_open(previous), held_out)
+    candidates, remark = entrants(quick)
     with threadpool_limits(1):  # the matrices are small, and BLAS threads would only spin
-        bundle = learn(training, held_out, rivals, seed=seed, data=data)
+        bundle = learn(training, held_out, rivals, candidates, seed=seed, data=data, report=progress)
+    progress("Done", 1)
     losses = {figure.model: figure.value for figure in bundle.manifest.figures if figure.metric == LOSS}
-    return Trained(bundle, better=previous is None or losses[SHIPPED] < losses[PREVIOUS])
+    return Trained(bundle, previous is None or losses[SHIPPED] < losses[PREVIOUS], remark)
 
 
 def evaluate(bundle: Bundle, histories: Sequence[History]) -> list[Figure]:
@@ -66,11 +72,12 @@ def evaluate(bundle: Bundle, histories: Sequence[History]) -> list[Figure]:
     episodes = _episodes(histories)
     if not episodes:
         raise InputError(f"Found no episodes of warming to score. {_EPISODE}")
-    cases, answers = ask(_unseen_by(predictor, episodes))
+    episodes = _unseen_by(predictor, episodes)
+    rows = ask(episodes)
     baselines = {name: FridgePredictor(bundle, name) for name in predictor.settings.baselines}
     models = {SHIPPED: predictor, **baselines, "starter": FridgePredictor(Bundle(starter()))}
     return [
-        figure for name, model in models.items() for figure in score_predictor(name, model, cases, answers)
+        figure for name, model in models.items() for figure in score_predictor(name, model, episodes, rows)
     ]
 
 
@@ -79,10 +86,16 @@ def predict(bundle: Bundle, history: History) -> list[dict[str, JsonValue]]:
     trace = _trace(history)
     defrosts = (trace.flags["defrost"] == 1).tolist()
     cases = [trace.case(now, trace.limit_c, defrost) for now, defrost in enumerate(defrosts)]
-    forecasts = _open(bundle).predict(cases)
+    predictor = _open(bundle)
+    now, ahead = (
+        predictor.predict([case._replace(lead_s=lead_s) for case in cases]) for lead_s in (0, LEAD_S)
+    )
     return [
-        {"row": row, "time": to_iso(time_ms), "value": forecast.seconds, "lower_s": forecast.lower_s}
-        for row, time_ms, forecast in zip(trace.rows.tolist(), trace.time_ms.tolist(), forecasts, strict=True)
+        {"row": row, "time": to_iso(time_ms), "value": first.seconds, "lower_s": first.lower_s}
+        | {"ahead_s": second.seconds, "ahead_lower_s": second.lower_s}
+        for row, time_ms, first, second in zip(
+            trace.rows.tolist(), trace.time_ms.tolist(), now, ahead, strict=True
+        )
     ]
 
 
@@ -96,7 +109,7 @@ def _open(bundle: Bundle) -> FridgePredictor:
 def _trace(history: History) -> Trace:
     trace = Trace.of(history)
     if not len(trace.rows):
-        raise InputError(f"{history.name} has no temperature_c readings.")
+        raise InputError(f"{history.name} has no {probe_of(history)} readings.")
     return trace
 
 
@@ -104,7 +117,8 @@ def _episodes(histories: Sequence[History]) -> list[Episode]:
     for name, count in Counter(history.name for history in histories).most_common(1):
         if count > 1:
             raise InputError(f"{count} histories are named {name!r}. Each fridge needs a name of its own.")
-    return [episode for history in histories for episode in mine(history)]
+    max_rests = min(MAX_RESTS, max(MIN_RESTS, FLEET_RESTS // max(len(histories), 1)))
+    return [episode for history in histories for episode in mine(history, max_rests)]
 
 
 def _unseen_by(predictor: FridgePredictor, episodes: Sequence[Episode]) -> list[Episode]:
