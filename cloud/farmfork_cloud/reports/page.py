@@ -27,6 +27,7 @@ th, td { text-align: left; vertical-align: top; padding: .25rem .6rem; max-width
 th { border-bottom: 2px solid #9aa4b2; vertical-align: bottom }
 tr, img, dl { break-inside: avoid }
 .number { text-align: right; white-space: nowrap }
+.number + :not(.number) { padding-left: 1.5rem }
 .alarm { color: #b3261e; font-weight: 600 }
 @media print { body { margin: 0; font-size: 11px } .scroll { overflow: visible } }
 """

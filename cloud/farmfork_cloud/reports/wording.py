@@ -33,8 +33,8 @@ def amount(value: float | None, unit: str = "", places: int = 1) -> str:
 
 
 def reading(value: float | None, unit: str = "") -> str:
-    """Never rounded so far that a value just past a limit would look equal to it."""
-    return amount(value, unit, 1 if value is None or round(value, 1) == round(value, 3) else 2)
+    """With hundredths if it has any, so that 8.04 does not look equal to a limit of 8."""
+    return amount(value, unit, 1 if value is None or round(value, 1) == round(value, 2) else 2)
 
 
 def share(part: float) -> str:

@@ -3,7 +3,6 @@
 from zoneinfo import ZoneInfo
 
 import numpy as np
-from pydantic import BaseModel
 
 from farmfork_cloud.apps.fridges.load.contest import Calendar, Verdict, run_contest
 from farmfork_cloud.apps.fridges.load.disturbances import at_gateways, disturbances, disturbed
@@ -14,39 +13,15 @@ from farmfork_cloud.apps.fridges.load.power import (
     HOUR_MS,
     SiteLoad,
     Slots,
-    Source,
     site_loads,
 )
+from farmfork_cloud.apps.fridges.load.views import Forecast, HalfHour, Method
 from farmfork_cloud.operations.session import Session
 from farmfork_protocols.errors import InputError
 
 # As far as the end of an event with the longest notice.
 MAX_HOURS = 61 * 24
 STALE_DAYS = 7
-
-
-class HalfHour(BaseModel):
-    time_ms: int
-    kw: float
-    upper_kw: float
-
-
-class Method(BaseModel):
-    name: str
-    errors_kw: dict[str, float]  # every candidate's on recent days; empty if history is too short to test
-
-
-class Forecast(BaseModel):
-    site: str
-    zone: str
-    meter: str  # empty for the sum of the site's fridges
-    sources: list[Source]
-    capacity_kw: float | None
-    history_days: float
-    latest_ms: int  # the last half-hour that it learned from
-    next_two_hours: Method
-    later: Method
-    half_hours: list[HalfHour]
 
 
 def _method(verdict: Verdict) -> Method:

@@ -16,9 +16,9 @@ from farmfork_cloud.apps.fridges.load.power import (
     SiteLoad,
     SitePower,
     Slots,
-    Source,
     site_power,
 )
+from farmfork_cloud.apps.fridges.load.views import Source
 from farmfork_cloud.estate import put
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.stores.records import Record

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from farmfork_cloud.apps.fridges.load.supply import Supply, find_site, supply_of
+from farmfork_cloud.apps.fridges.load.views import Source
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.records import Device, Gateway, Site
 from farmfork_cloud.stores.records import scan
@@ -17,7 +18,6 @@ from farmfork_protocols.apps.fridges import Limits
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Flags = NDArray[np.bool_]
-Source = Literal["metered", "estimated"]
 
 MINUTE_MS = 60_000
 HALF_HOUR_MS = 30 * MINUTE_MS

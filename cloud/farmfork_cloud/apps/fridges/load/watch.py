@@ -1,11 +1,12 @@
 """Warns when a site's demand is heading past its capacity."""
 
-from typing import ClassVar, Literal, get_args
+from typing import ClassVar, get_args
 from zoneinfo import ZoneInfo
 
-from farmfork_cloud.apps.fridges.load.forecast import HalfHour, forecast_load
+from farmfork_cloud.apps.fridges.load.forecast import forecast_load
 from farmfork_cloud.apps.fridges.load.power import DAY_MS, MINUTE_MS, mean_kw, site_loads
 from farmfork_cloud.apps.fridges.load.supply import Supply, find_site
+from farmfork_cloud.apps.fridges.load.views import HalfHour, Level
 from farmfork_cloud.estate import put
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.records import StoredEvent
@@ -18,7 +19,6 @@ CHECK_EVERY_MS = 10 * MINUTE_MS
 CLEAR_SHARE = 0.95
 _LIST_EVERY_S = 60
 
-Level = Literal["possible", "expected"]
 _LEVELS = get_args(Level)
 
 
@@ -48,8 +48,8 @@ class Outlook(Record):
 
 
 def _warning(site: str, capacity_kw: float, ahead: list[HalfHour]) -> CapacityWarning | None:
-    expected = [one for one in ahead if one.kw > capacity_kw]
-    if not (over := expected or [one for one in ahead if one.upper_kw > capacity_kw]):
+    expected = [one for one in ahead if one.level(capacity_kw) == "expected"]
+    if not (over := expected or [one for one in ahead if one.level(capacity_kw)]):
         return None
     return CapacityWarning(
         site=site,

@@ -1,0 +1,1 @@
+"""What a shed delivered, and how warm each fridge got."""
