@@ -92,7 +92,7 @@ def test_the_gan_invents_episodes_like_each_fridges_own(lesson):
 
 
 def test_the_result_says_why_neural_candidates_were_left_out(trained, monkeypatch):
-    assert trained.remark == "lstm and gan_lstm were left out: training was quick."
+    assert trained.remark.endswith("(lstm, gan_lstm, lstm_blend) were left out: training was quick.")
     monkeypatch.setitem(sys.modules, "torch", None)
     candidates, remark = entrants(quick=False)
     assert candidates == QUICK

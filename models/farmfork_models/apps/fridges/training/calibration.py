@@ -26,7 +26,7 @@ CAUTIOUS_S_PER_K = 30.0
 REST_DISCOUNT = 0.5
 USUAL_PEAK_QUANTILE = 0.9
 # A temperature counts as seen once this many episodes came within NEAR_K of it: sheds stop short of it.
-SEEN_EPISODES, NEAR_K = 3, 1.0
+SEEN_EPISODES, NEAR_K = 3, 0.5
 # It also counts if two in three of at least this many fridges went as far above their own usual peaks.
 PEERS, PEER_QUANTILE = 20, 1 / 3
 # With this many validated sheds and defrosts, half of them can be spared to learn where the model errs.

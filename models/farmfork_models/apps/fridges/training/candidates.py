@@ -17,7 +17,7 @@ from farmfork_models.apps.fridges.training.thermal import thermal
 from farmfork_models.apps.fridges.training.trees import boosted, forest
 
 RECENT_EPISODES = 10
-NEURAL = ("lstm", "gan_lstm")
+NEURAL = ("lstm", "gan_lstm", "lstm_blend")
 
 
 def unit_median(lesson: Lesson) -> Fitted:
@@ -63,10 +63,11 @@ def entrants(quick: bool) -> tuple[dict[str, Candidate], str]:
     """The candidates, and a remark on any that are left out."""
     if quick or not find_spec("torch"):
         why = "training was quick" if quick else "torch, the train extra, is not installed"
-        return QUICK, f"{' and '.join(NEURAL)} were left out: {why}."
+        return QUICK, f"The neural candidates ({', '.join(NEURAL)}) were left out: {why}."
     from farmfork_models.apps.fridges.training.lstm import lstm
 
-    return QUICK | dict(zip(NEURAL, (lstm, partial(lstm, augmented=True)), strict=True)), ""
+    neural = lstm, partial(lstm, augmented=True), partial(blend, of=(_recent_rate, _forest_curve, lstm))
+    return QUICK | dict(zip(NEURAL, neural, strict=True)), ""
 
 
 def _medians(lesson: Lesson, values: NDArray[np.float64], last: int = 0) -> NDArray[np.float64]:

@@ -70,9 +70,9 @@ def curve(lesson: Lesson, *, shrinkage: float) -> Fitted:
     sizes = [len(members) for members in lesson.members]
     ends = np.cumsum(sizes)
     parts = [slice(end - size, end) for end, size in zip(ends.tolist(), sizes, strict=True)]
-    inputs = train.features.take(_USED, axis=1)[rows]
+    inputs = train.features[np.ix_(rows, _USED)]
     # With nothing to go on, time is proportional to headroom.
-    target = (train.log_seconds - train.features[:, LOG_HEADROOM])[rows]
+    target = train.log_seconds[rows] - train.features[rows, LOG_HEADROOM]
     table = np.column_stack([np.ones(len(rows)), inputs, target])
     importance, reached = train.importance()[rows], train.reached[rows]
     weights = importance * np.where(reached, 1, 1e-3)
@@ -107,4 +107,4 @@ def _solve(sums: Floats, kinds: NDArray[np.int64], shrinkage: float) -> tuple[Fl
             squares[slots].sum(0) + FLEET_SHRINKAGE * identity, products[slots].sum(0)
         )
     slopes = np.linalg.solve(squares + shrinkage * identity, products + shrinkage * fleet[kinds])[..., 0]
-    return means[:, -1] - np.vecdot(means[:, :-1], slopes), slopes
+    return means[:, -1] - np.vecdot(means[:, :-1], slopes), np.asarray(slopes, dtype=np.float64)

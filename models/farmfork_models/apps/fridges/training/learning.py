@@ -95,7 +95,7 @@ def learn(
     )
     models = {name: lesson.fit(candidate) for name, candidate in BASELINES.items()}
     graphs = {name: export(model.graph()) for name, model in (models | {SHIPPED: winner, WARY: wary}).items()}
-    figures = []
+    figures = [Figure(model=SHIPPED, metric="training_episodes", value=len(training))]
     for name, bundle in {SHIPPED: seal(manifest, graphs, {SPANS: spans_c}), **rivals}.items():
         figures += score_predictor(name, FridgePredictor(bundle), held_out, held_rows)
     return seal(manifest.model_copy(update={"figures": figures + contest}), graphs, {SPANS: spans_c})

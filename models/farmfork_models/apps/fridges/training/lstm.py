@@ -72,7 +72,7 @@ class Network(nn.Module):
 
     def seconds(self, rows: Examples) -> NDArray[np.float64]:
         with _repeatable(0), torch.no_grad():
-            batches = zip(*(tensor.split(4 * BATCH) for tensor in _tensors(rows)), strict=True)
+            batches = zip(*(torch.split(tensor, 4 * BATCH) for tensor in _tensors(rows)), strict=True)
             log_rates = torch.cat([self(*batch) for batch in batches])
         return np.asarray(log_rates.exp().numpy() * rows.features[:, HEADROOM], dtype=np.float64)
 
