@@ -8,11 +8,20 @@ from typing import Annotated
 
 import typer
 
-from farmfork.cli import estate, files, fridges, models, serve, sheds, simulate
+from farmfork.cli import estate, files, fridges, models, openadr, proof, serve, sheds, simulate
 from farmfork.cli.common import group
 
 app = group("Edge and cloud for the food chain: readings up, models and demand response down.")
-for commands in (serve.app, estate.app, files.app, models.app, fridges.app, sheds.app):
+for commands in (
+    serve.app,
+    estate.app,
+    files.app,
+    models.app,
+    fridges.app,
+    sheds.app,
+    openadr.app,
+    proof.app,
+):
     app.add_typer(commands)
 app.add_typer(simulate.app, name="simulate")
 

@@ -17,6 +17,10 @@ BODIES = {
     "/v1/deployments": {"model": digest_of(trainer("fridges").starter())},
     "/v1/deployments/rollback": {"app": "fridges"},
     "/v1/jobs": {"app": "fridges"},
+    "/v1/openadr": {"url": "http://127.0.0.1", "client_id": "x", "client_secret": "x", "check": False},
+    "/v1/frequency-plan": {"kw": 1},
+    "/v1/sheds/x": {"kw": 1, "minutes": 1},
+    "/v1/sheds/dry-run": {"kw": 1, "minutes": 1},
     "/v1/sheds": {"kw": 1, "minutes": 1},
 }
 
@@ -120,7 +124,7 @@ def test_an_operator_runs_a_shed_and_it_is_audited(world, api, client_for):
     shed = operator.post("/v1/sheds", json=BODIES["/v1/sheds"]).json()
     world.run(1)
     operator.post("/v1/sheds/stop")
-    world.run(2)
+    world.run(5)
     assert operator.get(f"/v1/sheds/{shed['id']}").json()["state"] == "cancelled"
     actions = [
         entry["action"]

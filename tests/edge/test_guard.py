@@ -190,8 +190,8 @@ def test_a_new_guard_assumes_that_the_compressor_has_just_switched():
         ({"temperature_c": None}, "no_temperature"),
         ({"temperature_c": -30}, "impossible"),
         ({"temperature_c": -0.5}, "impossible"),
-        ({"temperature_c": 5}, "too_warm"),  # inside the limit, but rising at 3 K a minute
-        ({"forecast_s": 100}, "too_warm"),
+        ({"temperature_c": 5.9}, "too_warm"),  # well inside the limit, but rising at 4 K a minute
+        ({"forecast_s": 30}, "too_warm"),
         ({"forecast_s": math.nan}, "too_warm"),
         ({"disturbance": "door_open"}, "door_open"),
         ({"disturbance": "defrost"}, "defrost"),
@@ -237,3 +237,22 @@ def test_an_old_lease_switches_nothing_when_it_is_replayed():
     for lease in bench.leases:
         bench.timer.obey(lease.model_dump_json().encode(), bench.now_s)
     assert bench.timer.until_s < bench.now_s
+
+
+def test_the_last_lease_runs_its_course_and_is_not_renewed():
+    bench = ready()
+    bench.shed()
+    bench.wait(200, 10)
+    bench.forecast_s = 230
+    bench.wait(10, 10)
+    bench.forecast_s, granted = 150, len(bench.leases)
+    bench.wait(185, 10)
+    assert not bench.running and len(bench.leases) == granted
+    bench.wait(7, 10)
+    assert bench.running and bench.changes[-1] == ("ended", "too_warm")
+
+
+def test_no_compressor_is_stopped_for_less_than_its_minimum_off_time():
+    bench = ready()
+    bench.shed(100)
+    assert bench.changes == [("refused", "too_late")]

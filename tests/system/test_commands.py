@@ -49,7 +49,7 @@ def test_a_file_as_saved_imports_once_and_never_overwrites_unasked(tmp_path):
 def test_train_predict_and_evaluate_agree(tmp_path):
     logs, bundle = tmp_path / "logs", tmp_path / "model.zip"
     farmfork("simulate", "fridge-logs", "--out", logs, "--fridges", 2, "--days", 3)
-    (trained,) = json_lines(farmfork("train", "fridges", logs, "--out", bundle, "--json"))
+    (trained,) = json_lines(farmfork("train", "fridges", logs, "--out", bundle, "--quick", "--json"))
     figures = {
         (figure["model"], figure["metric"]): figure["value"]
         for figure in json_lines(farmfork("evaluate", bundle, logs, "--json"))

@@ -89,7 +89,7 @@ def test_import_replay_and_retraining_work_while_it_runs(up, tmp_path):
     (tmp_path / "login.json").write_text(json.dumps(up.add_device("replayed")))
     assert "2880" in up.run("replay", second, "--login", tmp_path / "login.json").stdout
     eventually(lambda: len(up.export("replayed")) == 2880)
-    (job,) = json_lines(up.run("model", "retrain", "fridges", "--json"))
+    (job,) = json_lines(up.run("model", "retrain", "fridges", "--quick", "--json"))
     assert job["deployed"]
     eventually(lambda: job["model"][:12] in up.run("status", check=False).stdout)
 

@@ -37,6 +37,7 @@ from farmfork_simulators.apps.fridges.store import Store
 FRIDGES_PER_STORE = 50
 # Agents need this long to learn each fridge's usual power.
 WARM_UP_S = 1800
+_DEPLOY_S = 60
 _MONDAY_S = 1_799_020_800
 _HISTORY_S = 2 * DAY_S
 _HISTORY_EVERY_S = 30
@@ -81,20 +82,20 @@ def live_past(fridges: int, seed: int, *, freezer_share: float = 0, stretch: flo
             for index, name in enumerate(fleet.names)
         ]
 
-    stretched_ms = [round(times_ms[0] + (time_ms - times_ms[0]) * stretch) for time_ms in times_ms]
+    stretched_ms = [round(times_ms[-1] + (time_ms - times_ms[-1]) * stretch) for time_ms in times_ms]
     bundle = trainer(APP).train(histories(stretched_ms), seed=seed, data="simulated", quick=True).bundle.data
-    with _world(seed, fleet.time_s, bundle) as world:
+    with _world(seed, fleet.time_s) as world:
+        models.deploy(world.session, models.add_model(world.session, bundle).id)
         assess_fridges(world.session, histories(times_ms))
         return Past(seed, fleet, limits, bundle, list(scan(world.stores.records, Flexibility)))
 
 
 @contextmanager
-def _world(seed: int, start_s: float, bundle: bytes) -> Iterator[World]:
+def _world(seed: int, start_s: float) -> Iterator[World]:
     with (
         tempfile.TemporaryDirectory(prefix="farmfork-") as folder,
         World(Path(folder), seed, start_s=start_s) as world,
     ):
-        models.deploy(world.session, models.add_model(world.session, bundle).id)
         yield world
 
 
@@ -145,7 +146,10 @@ def _prepare(policy: Policy, agent: Agent) -> None:
 @contextmanager
 def open_chain(past: Past, policy: Policy = Rotation, per_store: int = FRIDGES_PER_STORE) -> Iterator[Chain]:
     """Warmed up, and ready for an event."""
-    with _world(past.seed, past.fleet.time_s, past.bundle) as world:
+    with _world(past.seed, past.fleet.time_s) as world:
         chain = Chain(world, past, policy, per_store)
-        world.run(WARM_UP_S)
+        # Scoring is the slowest part, and is not needed until the event.
+        world.run(WARM_UP_S - _DEPLOY_S)
+        models.deploy(world.session, models.add_model(world.session, past.bundle).id)
+        world.run(_DEPLOY_S)
         yield chain

@@ -1,6 +1,9 @@
 """`simulate demand-response`: one event as offered, judged against the same seed without it."""
 
+import multiprocessing
+import os
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
 from datetime import UTC, datetime
 
@@ -11,7 +14,6 @@ from farmfork.scenarios.demand_response.chain import Chain, Past, Policy, live_p
 from farmfork_cloud.apps.fridges.offers import offer
 from farmfork_cloud.apps.fridges.records import Shed
 from farmfork_cloud.apps.fridges.sheds import ShedRequest, start_shed
-from farmfork_edge.apps.fridges.rotation import Rotation
 from farmfork_simulators.apps.fridges.judge import Judge
 
 _AFTERMATH_S = 3 * 3600
@@ -20,13 +22,15 @@ _RECOVERED_PCT = 3
 _SMALL_ESTATE_SHARE = 0.1
 
 
-def run_event(chain: Chain, kw: float, minutes: float, notice_min: float = 0) -> Shed:
-    """Returns once the release is over."""
+def run_event(chain: Chain, kw: float, minutes: float, notice_min: float = 0, *, staged: bool = True) -> Shed:
+    """Returns once every fridge is released."""
     world = chain.world
     start = datetime.fromtimestamp(world.network.now_s + notice_min * 60, UTC)
     shed = start_shed(world.session, ShedRequest(kw=kw, minutes=minutes, start=start))
     while world.session.need(Shed, shed.id).state not in ("finished", "cancelled"):
         world.run(60)
+        if not staged and world.now().wall_ms > shed.end_ms and not chain.judge.fleet.held.any():
+            break
     return world.session.need(Shed, shed.id)
 
 
@@ -69,13 +73,11 @@ def play_offer(past: Past, minutes: float = 30, notice_min: float = 0) -> dict[s
         return {"offered_kw": offered.firm_kw, **measure(chain.judge, shed), "fridges_used": used}
 
 
-def play_policy(
-    past: Past, policy: Policy = Rotation, minutes: float = 30, notice_min: float = 0, kw: float = 1e6
-) -> dict[str, float]:
-    """Every fridge, with nothing learned about it beyond what its guard uses."""
+def play_baseline(past: Past, policy: Policy, minutes: float = 30, notice_min: float = 0) -> dict[str, float]:
+    """On every fridge, with nothing learned about it beyond what its guard uses. It promises nothing."""
     with open_chain(replace(past, flexibility=[]), policy) as chain:
         chain.world.run(notice_min * 60)
-        return measure(chain.judge, run_event(chain, kw, minutes))
+        return {"offered_kw": 0, **measure(chain.judge, run_event(chain, 1e6, minutes, staged=False))}
 
 
 def run_demand_response(
@@ -83,11 +85,14 @@ def run_demand_response(
 ) -> dict[str, object]:
     say(f"Simulating two days of {fridges:,} fridges, and learning from them.")
     past = live_past(fridges, seed)
-    say("Running the event as offered.")
-    figures, baselines = play_offer(past, minutes, notice_min), {}
-    for name, policy in BASELINES.items():
-        say(f"Running the baseline {name}.")
-        baselines[name] = play_policy(past, policy, minutes, notice_min)
+    say("Running the event as offered, and under each baseline.")
+    with ProcessPoolExecutor(min(os.cpu_count() or 1, 3), multiprocessing.get_context("spawn")) as pool:
+        ours = pool.submit(play_offer, past, minutes, notice_min)
+        others = {
+            name: pool.submit(play_baseline, past, policy, minutes, notice_min)
+            for name, policy in BASELINES.items()
+        }
+        figures = {**ours.result(), "baselines": {name: run.result() for name, run in others.items()}}
     return {
         "data": "simulated",
         "fridges": fridges,
@@ -95,5 +100,4 @@ def run_demand_response(
         "minutes": minutes,
         "notice_min": notice_min,
         **figures,
-        "baselines": baselines,
     }

@@ -17,7 +17,7 @@ _EVENTS_PER_FLEET = 10
 # Every other fleet runs a model that believes in warming three times slower than it is.
 _WRONG_STRETCH = 3
 _TROUBLE_EVERY_S = 60
-_TROUBLES = ("door", "door", "restock", "probe", "probe", "cloud_link", "device_link", "agent_killed")
+_TROUBLES = {"door": 6, "restock": 3, "probe": 6, "cloud_link": 2, "device_link": 2, "agent_killed": 1}
 _AFTERMATH_S = 3600
 
 
@@ -68,7 +68,7 @@ def troubled_event(past: Past, rng: random.Random, troubles: Counter[str]) -> Ju
         repairs: list[tuple[float, Callable[[], None]]] = []
         while world.now().wall_ms < shed.end_ms + 600_000:
             world.run(rng.uniform(0, 2 * _TROUBLE_EVERY_S))
-            trouble = rng.choice(_TROUBLES)
+            (trouble,) = rng.choices(list(_TROUBLES), list(_TROUBLES.values()))
             if repair := _cause(chain, trouble, rng):
                 repairs.append((world.network.now_s + rng.uniform(30, 300), repair))
             troubles[trouble] += 1
@@ -86,7 +86,7 @@ def troubled_event(past: Past, rng: random.Random, troubles: Counter[str]) -> Ju
 def _cause(chain: Chain, trouble: str, rng: random.Random) -> Callable[[], None] | None:
     """Returns its repair, if it needs one. A fridge that is off is the likelier victim."""
     held = chain.judge.fleet.held
-    (index,) = rng.choices(range(len(held)), 1 + 4 * held)
+    (index,) = rng.choices(range(len(held)), (1 + 4 * held).tolist())
     gateway = chain.gateways[index]
     if trouble == "door":
         chain.judge.open_door(index, rng.choice([20, 60, 600]))

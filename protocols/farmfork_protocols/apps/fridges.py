@@ -22,6 +22,8 @@ MAX_PRECOOL_K = 5
 PRECOOL_MARGIN_K = 0.5
 # A fridge should enter its defrost as cold as usual.
 BEFORE_DEFROST_S = 600
+# And it needs this long afterwards to cool down again.
+AFTER_DEFROST_S = 600
 DAY_S = 86_400
 
 
@@ -130,7 +132,7 @@ class _Part(Order):
     shed: Id
     version: int = 0  # a later one replaces an earlier
     kw: float = Field(ge=0)
-    fridges: dict[Id, Defrosts]
+    fridges: dict[Id, Defrosts]  # in the order in which to use them
 
 
 class ShedOrder(_Part):
@@ -149,6 +151,15 @@ class ArmOrder(_Part):
     trigger_hz: float
     hold_s: float = Field(gt=0)
     until_ms: TimeMs
+
+
+class TrimOrder(Order):
+    """For the next minute, give `factor` times the share: other gateways are over or short of theirs."""
+
+    type: ClassVar[str] = "fridges.trim"
+
+    shed: Id
+    factor: float = Field(ge=0)
 
 
 class StopOrder(Order):
@@ -197,6 +208,7 @@ class Progress(Message):
     version: int
     phase: Literal["armed", "waiting", "holding", "releasing", "over"]
     delivering_kw: float = 0  # below the usual power, over the last few minutes
+    now_kw: float = 0  # the same, at the latest readings
 
 
 class FridgeReport(Message):

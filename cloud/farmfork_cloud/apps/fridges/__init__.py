@@ -6,8 +6,17 @@ from farmfork_protocols.apps.fridges import Limits
 APP = CloudApp(
     kinds={"fridge": Limits},
     duties=[f"{__name__}.dispatcher:Dispatcher"],
-    pollers=[f"{__name__}.assessing:Reassessment"],
-    routers=[f"{__name__}.routes:router"],
-    checks=[],
+    pollers=[
+        f"{__name__}.assessing:Reassessment",
+        f"{__name__}.openadr.ven:Ven",
+        f"{__name__}.load.watch:CapacityWatch",
+    ],
+    routers=[
+        f"{__name__}.routes:router",
+        f"{__name__}.openadr.routes:router",
+        f"{__name__}.load.routes:router",
+        f"{__name__}.proof.routes:router",
+    ],
+    checks=[f"{__name__}.openadr.operations:problems", f"{__name__}.load.watch:problems"],
     analyses=[f"{__name__}.assessing:assess_fridges"],
 )

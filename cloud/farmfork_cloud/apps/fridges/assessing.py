@@ -48,6 +48,7 @@ def assess_fridges(session: Session, histories: "Sequence[History]") -> str:
                 firm_kw=found.kw,
                 precooled_kw=found.precooled_kw,
                 instant_kw=found.instant_kw,
+                wander_kw=found.wander_kw,
                 defrosts=defrost_schedule(history),
             )
             put(session.records, record)

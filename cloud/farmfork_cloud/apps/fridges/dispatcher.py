@@ -9,6 +9,7 @@ from farmfork_cloud.apps.fridges.frequency import FrequencyKeeper
 from farmfork_cloud.apps.fridges.orders import ORDER_VALID_S, Orders, Wanted, awaiting_order
 from farmfork_cloud.apps.fridges.planning import Candidates, Occasion
 from farmfork_cloud.apps.fridges.records import RUNNING, Share, Shed
+from farmfork_cloud.apps.fridges.trimming import Trimmer
 from farmfork_cloud.sender import Sender
 from farmfork_cloud.stores.records import RecordStore, scan
 from farmfork_protocols.apps.fridges import LEAST_PRECOOL_S, PRECOOL_S, ShedOrder, StopOrder
@@ -28,6 +29,7 @@ class Dispatcher:
         self._orders = Orders(sender)
         self._frequency = FrequencyKeeper(records, sender.new_id)
         self._round: object = None
+        self._trimmers: dict[str, Trimmer] = {}
 
     def __call__(self, now: Now, epoch: int) -> list[Publish]:
         sheds = [
@@ -52,6 +54,7 @@ class Dispatcher:
                 wanted += orders
             else:
                 complete = False
+        self._trimmers = {shed.id: self._trimmers[shed.id] for shed in sheds if shed.id in self._trimmers}
         self._round = this_round if complete else None
         return self._orders.send(now, epoch, wanted)
 
@@ -96,7 +99,7 @@ class Dispatcher:
                     start_ms=shed.time_ms,
                     end_ms=shed.end_ms,
                     precool=shed.precool,
-                    fridges=estate.defrosts(share.devices),
+                    fridges=estate.in_order_of_use(share.devices),
                 ),
             )
             for name, share in shed.shares.items()
@@ -104,6 +107,8 @@ class Dispatcher:
             and awaiting_order(estate, name, shed.id, share, armed=False)
             and (shed.state != "releasing" or name in progress)
         ]
+        if shed.state == "active":
+            orders += self._trimmers.setdefault(shed.id, Trimmer()).orders(estate, shed)
         return stops + orders
 
     def _plan_if_needed(self, estate: Estate, shed: Shed, available: list[str]) -> None:
@@ -111,9 +116,10 @@ class Dispatcher:
         for name in available:
             site, share = estate.reports[name], shed.shares.get(name)
             part = site.report.sheds.get(shed.id)
-            if site.uptime_s * 1000 < _SETTLE_MS and shed.time_ms - now_ms < _SETTLE_MS:
+            resting = all(state.blocked for state in site.report.fridges.values())
+            if resting and site.uptime_s * 1000 < _SETTLE_MS and shed.time_ms - now_ms < _SETTLE_MS:
                 trust[name] = 0  # its guards are resting after a restart
-            elif trust.get(name) == 0:
+            elif trust.get(name) == 0 and shed.planned_kw < shed.kw:
                 del trust[name]
             elif (
                 share
@@ -152,6 +158,9 @@ class Dispatcher:
         version = max((share.version for share in shed.shares.values()), default=0) + 1
         # One that is no longer needed, or has gone silent, is told to give nothing when it is next heard.
         idle = {name: Share(kw=0, devices=share.devices) for name, share in shed.shares.items()}
+        for name in shares.keys() & idle.keys() if shed.state == "active" else ():
+            # Fridges that have been off stay in, or their recovery would go unseen and undo the others' work.
+            shares[name].devices = sorted({*shares[name].devices, *idle[name].devices})
         shed.shares = {
             name: share.model_copy(update={"version": version}) for name, share in (idle | shares).items()
         }

@@ -75,9 +75,15 @@ class Estate:
             if name in self.reports and self.now_ms - self.reports[name].time_ms < SILENT_MS
         )
 
-    def defrosts(self, devices: Iterable[str]) -> dict[str, Defrosts]:
-        unknown = Defrosts()
+    def in_order_of_use(self, devices: Iterable[str]) -> dict[str, Defrosts]:
+        """First those that can keep it up, since they lose less to the room when warm. Stored cold is the reserve."""
+
+        def lasting_share(device: str) -> float:
+            known = self.flexibility.get(device)
+            return known.firm_kw[-1] / (known.firm_kw[1] + 0.01) if known else 0
+
+        ordered = sorted(devices, key=lasting_share, reverse=True)
         return {
-            device: known.defrosts if (known := self.flexibility.get(device)) else unknown
-            for device in devices
+            device: known.defrosts if (known := self.flexibility.get(device)) else Defrosts()
+            for device in ordered
         }

@@ -66,7 +66,7 @@ class FrequencyKeeper:
                     shed=plan.arming,
                     version=share.version,
                     kw=share.kw,
-                    fridges=estate.defrosts(share.devices),
+                    fridges=estate.in_order_of_use(share.devices),
                     trigger_hz=plan.trigger_hz,
                     hold_s=plan.minutes * 60,
                     until_ms=plan.until_ms,

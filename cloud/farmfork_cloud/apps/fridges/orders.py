@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from farmfork_cloud.apps.fridges.estate import Estate
 from farmfork_cloud.apps.fridges.records import Share
 from farmfork_cloud.sender import Sender
-from farmfork_protocols.apps.fridges import ArmOrder, ShedOrder, StopOrder
+from farmfork_protocols.apps.fridges import ArmOrder, ShedOrder, StopOrder, TrimOrder
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Publish
 
 ORDER_VALID_S = 30
-_AGAIN_S = 9
+_AGAIN_S = 7
 
-Wanted = tuple[str, ShedOrder | ArmOrder | StopOrder]  # with its gateway
+Wanted = tuple[str, ShedOrder | ArmOrder | TrimOrder | StopOrder]  # with its gateway
 
 
 def awaiting_order(estate: Estate, gateway: str, shed: str, share: Share, *, armed: bool) -> bool:

@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-# These two were set on simulated events with seeds 1000 to 1019, which no reported figure uses.
-LEVEL_SHARE = 0.9
-WANDER = 0.45  # times the root of the summed squares of the compressors' sizes
+# These two were set on simulated events with seeds from 1000, which no reported figure uses.
+LEVEL_SHARE = 0.85
+MARGIN_DEVIATIONS = 1.4
 # A fridge with no fitted model counts for nothing firm, but is used when the others are not enough.
 _UNKNOWN_SHARE = 0.15
 _MOST_SHARE = 0.8  # of its usual power
@@ -27,7 +27,7 @@ class Pool:
 
     gateway: NDArray[np.intp]
     usual_kw: Floats
-    swing_kw: Floats
+    wander_kw: Floats
     rehearsed_kw: Floats  # NaN if unknown
 
     @property
@@ -47,7 +47,7 @@ def _ranked(pool: Pool) -> tuple[NDArray[np.intp], Floats, Floats, Floats]:
     hoped_kw = np.where(np.isnan(pool.rehearsed_kw), pool.usual_kw * _UNKNOWN_SHARE, level_kw)
     order = np.lexsort((-hoped_kw, -level_kw))
     order = order[hoped_kw[order] > 0]
-    margin_kw = WANDER * np.sqrt(np.cumsum(pool.swing_kw[order] ** 2))
+    margin_kw = MARGIN_DEVIATIONS * np.sqrt(np.cumsum(pool.wander_kw[order] ** 2))
     return order, np.cumsum(hoped_kw[order]), np.cumsum(level_kw[order]) - margin_kw, margin_kw
 
 

@@ -11,12 +11,17 @@ from farmfork_cloud.apps.fridges import planner
 from farmfork_cloud.apps.fridges.estate import Estate
 from farmfork_cloud.apps.fridges.records import DURATIONS_MIN, FrequencyPlan, Share, Shed
 from farmfork_cloud.stores.records import scan
-from farmfork_protocols.apps.fridges import BEFORE_DEFROST_S, DAY_S, LEAST_PRECOOL_S, PRECOOL_S
+from farmfork_protocols.apps.fridges import (
+    AFTER_DEFROST_S,
+    BEFORE_DEFROST_S,
+    DAY_S,
+    LEAST_PRECOOL_S,
+    PRECOOL_S,
+)
 
 # These will not have cleared by the time of the event.
 _UNFIT = frozenset({"stale", "stuck", "no_temperature", "impossible", "unnumbered"})
-# A fridge is of no use from shortly before its defrost until it has cooled down again.
-_AFTER_DEFROST_S = 600
+_WANDER_SHARE = 0.35  # of its swing, for a fridge with no fitted model
 
 
 @dataclass(frozen=True)
@@ -37,18 +42,25 @@ class Candidates:
             self.gateways = [name for name in self.gateways if estate.reports[name].report.hears_frequency]
         taken = _taken(estate, occasion)
         rows = [
-            (device, number, state.mean_kw, state.swing_kw)
+            (
+                device,
+                number,
+                state.mean_kw,
+                known.wander_kw
+                if (known := estate.flexibility.get(device))
+                else state.swing_kw * _WANDER_SHARE,
+            )
             for number, gateway in enumerate(self.gateways)
             for device, state in estate.reports[gateway].report.fridges.items()
             if state.blocked not in _UNFIT and device not in taken
         ]
         self.devices = [row[0] for row in rows]
-        gateway, usual_kw, swing_kw = np.array([row[1:] for row in rows], float).reshape(-1, 3).T
+        gateway, usual_kw, wander_kw = np.array([row[1:] for row in rows], float).reshape(-1, 3).T
         trust = np.array([occasion.trust.get(name, 1) for name in self.gateways], float)[
             gateway.astype(np.intp)
         ]
         rehearsed_kw = _rehearsed_kw(estate, self.devices, occasion) * trust
-        self.pool = planner.Pool(gateway.astype(np.intp), usual_kw * (trust > 0), swing_kw, rehearsed_kw)
+        self.pool = planner.Pool(gateway.astype(np.intp), usual_kw * (trust > 0), wander_kw, rehearsed_kw)
 
     def share_out(self, kw: float) -> tuple[dict[str, Share], float]:
         """The shares by gateway, and how much of `kw` is firm."""
@@ -100,7 +112,7 @@ def _rehearsed_kw(estate: Estate, devices: list[str], occasion: Occasion) -> pla
 
     owner = np.repeat(np.arange(len(known)), [len(record.defrosts.starts_s) for record in known])
     width_s = (
-        np.array([record.defrosts.for_s for record in known])[owner] + BEFORE_DEFROST_S + _AFTER_DEFROST_S
+        np.array([record.defrosts.for_s for record in known])[owner] + BEFORE_DEFROST_S + AFTER_DEFROST_S
     )
     if occasion.frequency:
         kw = np.minimum(kw, [record.instant_kw for record in known])

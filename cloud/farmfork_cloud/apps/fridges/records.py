@@ -85,4 +85,5 @@ class Flexibility(Record):
     firm_kw: list[float]  # for each of DURATIONS_MIN
     precooled_kw: list[float]  # the same, after an hour of pre-cooling
     instant_kw: float  # what it can be expected to stop at once, given its timers
+    wander_kw: float  # the standard deviation of its ordinary five-minute mean
     defrosts: Defrosts

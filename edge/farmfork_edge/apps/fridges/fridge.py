@@ -3,12 +3,10 @@
 import math
 
 from farmfork_edge.apps.fridges.guard import Guard, Observation
+from farmfork_edge.apps.fridges.habit import Habit
 from farmfork_edge.apps.fridges.precooling import Precooler
 from farmfork_edge.messages import Reading
-from farmfork_protocols.apps.fridges import FridgeState, Limits
-
-# Long enough to span a few thermostat cycles, and short enough to follow the shop's day.
-_USUAL_POWER_S = 1800
+from farmfork_protocols.apps.fridges import AFTER_DEFROST_S, FridgeState, Limits
 
 
 class Fridge:
@@ -17,10 +15,9 @@ class Fridge:
         self.guard = Guard(limits, now_s)
         self.precooler = Precooler()
         self.in_event = False  # its power is then not its usual
-        self.defrosting = False
-        self.usual_kw = self._weight = 0.0
-        self._now_kw = self._idle_kw = self._running_kw = 0.0
-        self._taken_s = -math.inf
+        self.habit = Habit()
+        self.measured_kw = self._idle_kw = self._running_kw = 0.0
+        self._taken_s = self._recovered_s = -math.inf
 
     def observe(self, now_s: float, reading: Reading, forecast_s: float | None) -> None:
         values, limits, taken_s = reading.values, self.guard.limits, now_s - reading.age_s
@@ -42,19 +39,21 @@ class Fridge:
         if self.guard.last is not seen:
             return  # a straggler
         self.precooler.observe(seen, values.get("temperature_c"))
-        self.defrosting = defrosting
-        if defrosting:
-            return
-        cooling = not held if running is None else running
-        self._now_kw = values["power_w"] / 1000 if "power_w" in values else (limits.rated_kw or 0) * cooling
-        if not cooling:
-            self._idle_kw = self._now_kw
-        else:
-            self._running_kw = self._now_kw
-        if not self.in_event:
-            self._weight = self._weight * math.exp(-max(taken_s - self._taken_s, 0) / _USUAL_POWER_S) + 1
-            self.usual_kw += (self._now_kw - self.usual_kw) / self._weight
         self._taken_s = taken_s
+        if defrosting:
+            self._recovered_s = taken_s + AFTER_DEFROST_S
+        else:
+            cooling = not held if running is None else running
+            self.measured_kw = (
+                values["power_w"] / 1000 if "power_w" in values else (limits.rated_kw or 0) * cooling
+            )
+            self._running_kw, self._idle_kw = (
+                (self.measured_kw, self._idle_kw) if cooling else (self._running_kw, self.measured_kw)
+            )
+        if self.in_event or taken_s < self._recovered_s:
+            self.habit.interrupt()
+        else:
+            self.habit.observe(taken_s, running, self.measured_kw)
 
     @property
     def swing_kw(self) -> float:
@@ -69,16 +68,17 @@ class Fridge:
         """Allows for a lease or release that the latest reading does not show yet."""
         if self.guard.shed_id:
             return self._idle_kw
-        return self._running_kw if self.guard.last and self.guard.last.held else self._now_kw
+        return self._running_kw if self.guard.last and self.guard.last.held else self.measured_kw
 
-    def is_heard(self, now_s: float) -> bool:
-        return now_s - self._taken_s < self.guard.limits.stale_s
+    def counts(self, now_s: float) -> bool:
+        """In and after a defrost it does what it would have done anyway, and nothing is known of a silent one."""
+        return self.habit.is_known and self._recovered_s <= now_s < self._taken_s + self.guard.limits.stale_s
 
     def state(self, now_s: float) -> FridgeState:
         guard = self.guard
         return FridgeState(
             temperature_c=guard.last.temperature_c if guard.last else None,
-            mean_kw=round(self.usual_kw, 2),
+            mean_kw=round(self.habit.mean_kw, 2),
             swing_kw=round(self.swing_kw, 2),
             spare_s=round(max(guard.spare_s(now_s), 0)),
             blocked=guard.blocked(now_s),

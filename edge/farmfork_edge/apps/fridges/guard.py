@@ -202,7 +202,12 @@ class Guard:
         if reason := self._doubts(now_s):
             return reason
         if self.spare_s(now_s) <= 0:
-            return "too_warm"
+            assert self.last and self.last.temperature_c is not None
+            enrolled_s = (self.limits.limit_c - self.last.temperature_c) / self.limits.warming_c_per_min * 60
+            by_model = (
+                self.last.forecast_s is not None and self.last.forecast_s < self.limits.horizon_s < enrolled_s
+            )
+            return "model_bound" if by_model else "too_warm"
         if now_s < self._rest_until_s:
             return "resting"
         if self.last and self.last.running and now_s - self._running_since_s < self.limits.min_on_s:

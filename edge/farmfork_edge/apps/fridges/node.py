@@ -24,6 +24,7 @@ from farmfork_protocols.apps.fridges import (
     ShedChange,
     ShedOrder,
     StopOrder,
+    TrimOrder,
 )
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.errors import explain
@@ -37,6 +38,7 @@ _SHEDS_REMEMBERED = 100
 # Static frequency response must be complete within 30 s, so an older sample is history.
 _FREQUENCY_FRESH_S = 15
 _METER_SILENT_S = 60
+_REPORT_HOLDING_S = 5
 # When events share a fridge, it serves the first of these.
 _PRECEDENCE = ("holding", "releasing", "waiting", "over")
 
@@ -46,7 +48,7 @@ class FridgeNode:
 
     name = APP
     accepts = (Reading, DesiredState, Instruction)
-    orders = (ShedOrder, ArmOrder, StopOrder)
+    orders = (ShedOrder, ArmOrder, TrimOrder, StopOrder)
 
     def __init__(self, context: AppContext) -> None:
         self._gateway = context.gateway
@@ -60,7 +62,7 @@ class FridgeNode:
         self._rotations: dict[str, Rotation] = {}
         self._over: dict[str, int] = {}  # the version of each shed that has run its course
         self._armed: ArmOrder | None = None
-        self._frequency_s = -math.inf
+        self._frequency_s = self._reported_s = -math.inf
         self._interrupted = {
             key[5:]: shed.decode() for key, shed in context.state.items() if key.startswith("shed/")
         }
@@ -85,6 +87,8 @@ class FridgeNode:
                 self._stop(order.shed)
             elif isinstance(order, ShedOrder | ArmOrder):
                 self._take(now, order)
+            elif isinstance(order, TrimOrder) and order.shed in self._rotations:
+                self._rotations[order.shed].trim(now.mono_s, order.factor)
         fresh = [
             r for r in readings if "frequency_hz" in r.values and r.age_s + r.doubt_s < _FREQUENCY_FRESH_S
         ]
@@ -201,6 +205,9 @@ class FridgeNode:
                 if fridge.guard.shed_id and rotation.phase(now.mono_s) == "waiting":
                     fridge.guard.stop("finished")
             rotation.step(now.mono_s, taken, self._apply)
+        if ranked[0].phase(now.mono_s) == "holding" and now.mono_s - self._reported_s >= _REPORT_HOLDING_S:
+            self._reported_s = now.mono_s
+            self._step.messages.append(HealthChanged())
         for device in free:
             self._let_go(self._fridges[device], "finished")
 

@@ -1,7 +1,7 @@
 """Carries out a gateway's part in one event: pre-cool, hold the level, release in stages.
 
 It runs on the gateway because it must answer every reading, and must work with the cloud unreachable. It is
-one feedback loop throughout. The fridges' power is held `kw` below their usual power during the event, and
+one feedback loop throughout. The fridges' power is held `kw` below what they would have drawn during the event, and
 only a little above it afterwards until they have recovered. It only asks: each guard decides.
 """
 
@@ -32,6 +32,8 @@ _MOST_OWED_S = 30  # times the usual power; more would be paid back as a visible
 _REBOUND_SHARE = 0.04
 _RECOVERED_AFTER_S = 600
 _DELIVERY_MEAN_S = 120
+_LAST_CHANCE_S = 45
+_TRIM_LASTS_S = 45
 
 
 @dataclass
@@ -54,7 +56,8 @@ class Rotation:
         self.wake_s = -math.inf
         self._stepped_s: float | None = None
         self._owed_kws = 0.0
-        self._delivering_kw = 0.0
+        self._delivering_kw = self._below_kw = 0.0
+        self._trim, self._trim_until_s = 1.0, -math.inf
         self._needed_s = -math.inf  # when a fridge was last held
         self._told: set[tuple[str, str]] = set()
 
@@ -70,8 +73,14 @@ class Rotation:
 
     def progress(self, now_s: float) -> Progress:
         return Progress(
-            version=self.task.version, phase=self.phase(now_s), delivering_kw=round(self._delivering_kw, 2)
+            version=self.task.version,
+            phase=self.phase(now_s),
+            delivering_kw=round(self._delivering_kw, 2),
+            now_kw=round(self._below_kw, 2),
         )
+
+    def trim(self, now_s: float, factor: float) -> None:
+        self._trim, self._trim_until_s = factor, now_s + _TRIM_LASTS_S
 
     def step(self, now_s: float, fridges: Sequence[Fridge], apply: Apply) -> None:
         """`fridges` are those of the task that no more pressing event has taken."""
@@ -94,19 +103,23 @@ class Rotation:
             fridge.in_event = phase != "waiting" or precooler.is_active
 
     def _regulate(self, now_s: float, fridges: Sequence[Fridge], apply: Apply, holding: bool) -> None:
-        # A fridge in defrost does what it would have done anyway, and nothing is known of a silent one.
-        counted = [fridge for fridge in fridges if not fridge.defrosting and fridge.is_heard(now_s)]
-        usual_kw = sum(fridge.usual_kw for fridge in counted)
-        below_kw = usual_kw - sum(fridge.drawn_kw for fridge in counted)
-        short_kw = (self.task.kw if holding else -_REBOUND_SHARE * usual_kw) - below_kw
+        counted = [fridge for fridge in fridges if fridge.counts(now_s)]
+        usual_kw = sum(fridge.habit.expected_kw(now_s, fridge.swing_kw) for fridge in counted)
+        trimmed = holding and now_s < self._trim_until_s
+        goal_kw = self.task.kw * (self._trim if trimmed else 1) if holding else -_REBOUND_SHARE * usual_kw
+        # The books are kept on what was measured: `drawn_kw` knows of stops early and of starts late.
+        below_kw = self._below_kw = usual_kw - sum(fridge.measured_kw for fridge in counted)
         elapsed_s = 0 if self._stepped_s is None else now_s - self._stepped_s
         self._stepped_s = now_s
         self._delivering_kw += (below_kw - self._delivering_kw) * (
             1 - math.exp(-elapsed_s / _DELIVERY_MEAN_S)
         )
-        most_kws = _MOST_OWED_S * usual_kw
-        self._owed_kws = min(max(self._owed_kws + short_kw * elapsed_s, -most_kws), most_kws)
-        wanted_kw = short_kw + self._owed_kws / _CATCH_UP_S
+        # While the cloud trims, it keeps the books for the whole estate, and two bookkeepers would fight.
+        most_kws = 0 if trimmed else _MOST_OWED_S * sum(fridge.habit.mean_kw for fridge in counted)
+        self._owed_kws = min(max(self._owed_kws + (goal_kw - below_kw) * elapsed_s, -most_kws), most_kws)
+        wanted_kw = (
+            goal_kw - usual_kw + sum(fridge.drawn_kw for fridge in counted) + self._owed_kws / _CATCH_UP_S
+        )
 
         held = [fridge for fridge in fridges if fridge.guard.shed_id]
         if held:
@@ -114,31 +127,33 @@ class Rotation:
         for fridge in held:
             if self._nears_defrost(fridge, now_s):
                 self._release(fridge, now_s, "defrost_due", apply)
-        if wanted_kw > 0:
-            self._hold_more(now_s, counted, wanted_kw, apply, holding)
-            return
-        for fridge in sorted(held, key=lambda fridge: fridge.guard.spare_s(now_s)):
-            if fridge.guard.can_release_s <= now_s and -wanted_kw >= fridge.swing_kw / 2:
-                self._release(fridge, now_s, "rotated" if holding else "finished", apply)
-                wanted_kw += fridge.swing_kw
-
-    def _hold_more(
-        self, now_s: float, fridges: Sequence[Fridge], wanted_kw: float, apply: Apply, holding: bool
-    ) -> None:
-        """Those with most time to spare go first, which keeps the tight ones for when they are needed."""
-        running = [fridge for fridge in fridges if fridge.is_running and fridge.swing_kw]
-        for fridge in sorted(running, key=lambda fridge: -fridge.guard.spare_s(now_s)):
-            if wanted_kw < fridge.swing_kw / 2:
-                return
-            apply(fridge, fridge.precooler.end())
-            if reason := "defrost_due" if self._nears_defrost(fridge, now_s) else fridge.guard.blocked(now_s):
-                if holding:
-                    self._tell(fridge, ShedChange(shed=self.task.shed, state="refused", reason=reason), apply)
-            elif self._last_s - now_s > fridge.guard.limits.commitment_s:
-                apply(fridge, fridge.guard.start(now_s, self.task.shed, self._last_s))
+        # Down the order of use: hold each fridge that the level needs, counting those further down as released.
+        releasable = [fridge for fridge in held if fridge.guard.can_release_s <= now_s]
+        wanted_kw += sum(fridge.swing_kw for fridge in releasable if fridge.counts(now_s))
+        for fridge in counted:
+            guard, needed = fridge.guard, wanted_kw >= fridge.swing_kw / 2
+            if guard.can_release_s <= now_s:
+                if needed:
+                    wanted_kw -= fridge.swing_kw
+                else:
+                    self._release(fridge, now_s, "rotated" if holding else "finished", apply)
+            elif needed and not guard.shed_id and self._hold(now_s, fridge, apply, holding):
                 wanted_kw -= fridge.swing_kw
-        for fridge in fridges:
-            apply(fridge, fridge.precooler.end())
+
+    def _hold(self, now_s: float, fridge: Fridge, apply: Apply, holding: bool) -> bool:
+        """Whether that stopped a compressor. An idle one is leased too, just before its guard would refuse."""
+        guard, running = fridge.guard, fridge.is_running
+        apply(fridge, fridge.precooler.end())
+        if not running and not (holding and guard.spare_s(now_s) < _LAST_CHANCE_S):
+            return False
+        if reason := guard.blocked(now_s) or ("defrost_due" if self._nears_defrost(fridge, now_s) else ""):
+            if holding and running:
+                self._tell(fridge, ShedChange(shed=self.task.shed, state="refused", reason=reason), apply)
+            return False
+        if self._last_s - now_s <= guard.limits.commitment_s:
+            return False
+        apply(fridge, guard.start(now_s, self.task.shed, self._last_s))
+        return running
 
     def _nears_defrost(self, fridge: Fridge, now_s: float) -> bool:
         utc_s = now_s + self.task.utc_offset_s

@@ -22,6 +22,7 @@ class Assessment(NamedTuple):
     kw: list[float]
     precooled_kw: list[float]
     instant_kw: float
+    wander_kw: float
 
 
 def assess(
@@ -46,7 +47,10 @@ def assess(
             precooled_kw = np.maximum(outcome.saved_precooled[index] * swing_kw, plain_kw)
             instant_kw = float(outcome.stoppable[index] * swing_kw)
             assessments[history.name] = Assessment(
-                plain_kw.round(3).tolist(), precooled_kw.round(3).tolist(), round(instant_kw, 3)
+                plain_kw.round(3).tolist(),
+                precooled_kw.round(3).tolist(),
+                round(instant_kw, 3),
+                round(float(outcome.wander[index] * swing_kw), 3),
             )
     return assessments
 

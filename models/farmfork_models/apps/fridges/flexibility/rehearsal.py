@@ -27,6 +27,7 @@ from farmfork_protocols.apps.fridges import (
 _PHASES = 6
 _SETTLE_S = 3600
 _SLOPE_STEPS = 6
+_WINDOW_STEPS = 30
 
 
 class Player(NamedTuple):
@@ -44,6 +45,7 @@ class Outcome(NamedTuple):
     saved_precooled: Floats
     stoppable: Floats
     duty: Floats
+    wander: Floats  # the standard deviation of its ordinary five-minute mean
 
 
 class _Fleet:
@@ -90,11 +92,11 @@ class _Fleet:
     def play(
         self, seconds: float, *, shedding: bool = False, precooling: bool = False
     ) -> tuple[Floats, Floats]:
-        """Each fridge's duty at every step, and the share of the time that it could have been stopped."""
+        """Whether each compressor runs, by step, fridge and phase; and the share of the time that it could have been stopped."""
         duties, stoppable = [], np.zeros(len(self._held))
         for _ in range(round(seconds / STEP_S)):
             stoppable += self._step(shedding, self._precool_k * precooling)
-            duties.append(self._running.reshape(-1, _PHASES).mean(axis=1))
+            duties.append(self._running.reshape(-1, _PHASES))
         return np.array(duties), stoppable.reshape(-1, _PHASES).mean(axis=1) / len(duties)
 
     def _step(self, shedding: bool, lowered_k: Floats) -> Floats:
@@ -129,10 +131,13 @@ def rehearse(players: Sequence[Player], durations_s: Sequence[int]) -> Outcome:
     precooled = deepcopy(settled)
     precooled.play(PRECOOL_S, precooling=True)
     duties, stoppable = deepcopy(settled).play(2 * _SETTLE_S)
-    usual = duties.mean(axis=0)
+    usual = duties.mean(axis=(0, 2))
+    wander = duties.reshape(-1, _WINDOW_STEPS, *duties.shape[1:]).mean(axis=1).std(axis=(0, 2))
 
     def saved(fleet: _Fleet) -> Floats:
         duties, _ = fleet.play(max(durations_s), shedding=True)
-        return np.array([usual - duties[: duration_s // STEP_S].mean(axis=0) for duration_s in durations_s]).T
+        return np.array(
+            [usual - duties[: duration_s // STEP_S].mean(axis=(0, 2)) for duration_s in durations_s]
+        ).T
 
-    return Outcome(saved(settled), saved(precooled), stoppable, usual)
+    return Outcome(saved(settled), saved(precooled), stoppable, usual, wander)

@@ -60,7 +60,10 @@ def train(
         rivals[PREVIOUS] = previous
         held_out = _unseen_by(_open(previous), held_out)
     candidates, remark = entrants(quick)
-    with threadpool_limits(1):  # the matrices are small, and BLAS threads would only spin
+    # The data is small, and threads would only spin. The limit reaches only libraries that are already loaded.
+    import sklearn.ensemble  # noqa: F401
+
+    with threadpool_limits(1):
         bundle = learn(training, held_out, rivals, candidates, seed=seed, data=data, report=progress)
     progress("Done", 1)
     losses = {figure.model: figure.value for figure in bundle.manifest.figures if figure.metric == LOSS}
