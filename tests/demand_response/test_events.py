@@ -223,3 +223,41 @@ def test_no_shed_causes_a_breach_amid_troubles_and_with_a_wrong_model():
     judges = [troubled_event(past, random.Random(number), troubles) for number in range(4)]
     assert len(troubles) == 6 and sum(judge.sheds for judge in judges) > 40
     assert [judge.breaches + judge.fleet.timer_violations for judge in judges] == [0] * 4
+
+
+def test_a_postponed_event_neither_precools_nor_sheds_at_its_old_time(chain):
+    shed = start(chain, 100, start=later(chain, 8))
+    chain.world.run(60)
+    change_shed(chain.world.session, shed, ShedRequest(kw=100, minutes=30, start=later(chain, 300)))
+    chain.world.run(600)
+    fleet = chain.judge.fleet
+    assert chain.judge.sheds == 0 and (fleet.controller.cut_in_c == fleet.build.cut_in_c).all()
+    assert (
+        offers.offers(chain.world.session, [30], start=later(chain, 290))[0].fridges < 6
+    )  # it keeps its fridges
+
+
+def test_an_event_that_ended_while_a_gateway_was_cut_off_is_stopped_when_it_returns(chain):
+    shed = start(chain, 100, minutes=120)
+    chain.world.run(60)
+    chain.gateways[0].set_link(CLOUD, "down")
+    change_shed(chain.world.session, shed, ShedRequest(kw=100, minutes=1))
+    chain.world.run(700)
+    assert record(chain, shed).state == "finished"
+    chain.gateways[0].set_link(CLOUD, "up")
+    chain.world.run(240)
+    assert not chain.judge.fleet.held.any()
+
+
+def test_precooling_after_a_shed_follows_a_lower_limit_that_is_raised(chain, past):
+    world, fleet, lowest_c = chain.world, chain.judge.fleet, []
+    start(chain, 100, minutes=50)
+    world.run(2400)
+    stop_everything(world.session)
+    start(chain, 100, start=later(chain, 60))
+    world.run(120)
+    for name, limits in zip(fleet.names, past.limits, strict=True):
+        enrol_device(world.session, name, limits.model_dump() | {"low_c": -25})
+    world.each_tick.append(lambda: lowest_c.append(fleet.air_c.min()))
+    world.run(3000)
+    assert -25 < min(lowest_c) < -24.2

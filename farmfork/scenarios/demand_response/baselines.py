@@ -1,4 +1,7 @@
-"""What estates do without a planner. Both act through the same guards, on every fridge, and stop at the end."""
+"""What estates do without a planner. Both act through the same guards, on every fridge, and stop at the end.
+
+Their settings gave the most firm kW in a grid search on seeds 1000 and 1001.
+"""
 
 from collections.abc import Sequence
 
@@ -27,7 +30,7 @@ class _Fixed(Rotation):
 class FixedRotation(_Fixed):
     """Each fridge is off for the same share of every period, in turn."""
 
-    def __init__(self, task: Task, period_s: float = 600, off_share: float = 0.7) -> None:
+    def __init__(self, task: Task, period_s: float = 600, off_share: float = 0.9) -> None:
         super().__init__(task)
         self._period_s, self._off_share = period_s, off_share
 
@@ -38,7 +41,7 @@ class FixedRotation(_Fixed):
 class RaisedSetPoints(_Fixed):
     """Every thermostat's band moves up by `raise_k`, over `ramp_s`."""
 
-    def __init__(self, task: Task, raise_k: float = 3, ramp_s: float = 900) -> None:
+    def __init__(self, task: Task, raise_k: float = 3, ramp_s: float = 1500) -> None:
         super().__init__(task)
         self._raise_k, self._ramp_s = raise_k, ramp_s
         self._calling: dict[str, bool] = {}

@@ -15,6 +15,7 @@ from farmfork_cloud.apps.fridges.offers import offer
 from farmfork_cloud.apps.fridges.records import Shed
 from farmfork_cloud.apps.fridges.sheds import ShedRequest, start_shed
 from farmfork_simulators.apps.fridges.judge import Judge
+from farmfork_simulators.apps.fridges.physics import Floats
 
 _AFTERMATH_S = 3 * 3600
 _RECOVERED_PCT = 3
@@ -34,26 +35,29 @@ def run_event(chain: Chain, kw: float, minutes: float, notice_min: float = 0, *,
     return world.session.need(Shed, shed.id)
 
 
+def _windows(judge: Judge, first_s: float, last_s: float, width_s: float) -> Floats:
+    """Mean power with the event and without, in every window a minute apart."""
+    starts_s = np.arange(first_s, last_s - width_s + 1, 60)
+    return np.array([judge.mean_kw(at_s, at_s + width_s) for at_s in starts_s]).T
+
+
+def firm_kw(judge: Judge, shed: Shed) -> float:
+    with_kw, without_kw = _windows(judge, shed.time_ms / 1000, shed.end_ms / 1000, 300)
+    return float((without_kw - with_kw).min())
+
+
 def measure(judge: Judge, shed: Shed) -> dict[str, float]:
-    """Runs the physics on to three hours after the event. Every window is tried, a minute apart."""
+    """Runs the physics on to three hours after the event."""
     start_s, end_s = shed.time_ms / 1000, shed.end_ms / 1000
     judge.advance(max(end_s + _AFTERMATH_S + 60 - judge.time_s, 0))
-
-    def windows(first_s: float, last_s: float, width_s: float) -> np.ndarray:
-        width_s = min(width_s, last_s - first_s)
-        return np.array(
-            [judge.mean_kw(at_s, at_s + width_s) for at_s in np.arange(first_s, last_s - width_s + 1, 60)]
-        ).T
-
-    during_kw, usual_kw = windows(start_s, end_s, 300)
-    after_kw, usual_after_kw = windows(end_s, end_s + _AFTERMATH_S, 900)
+    after_kw, usual_after_kw = _windows(judge, end_s, end_s + _AFTERMATH_S, 900)
     excess_pct = (after_kw / usual_after_kw - 1) * 100
     peak = int(excess_pct.argmax())
     settled = np.flatnonzero(excess_pct[peak:] < _RECOVERED_PCT)
     with_kw, load_kw = judge.mean_kw(start_s, end_s)
     return {
         "load_kw": round(load_kw, 1),
-        "firm_kw": round(float((usual_kw - during_kw).min()), 1),
+        "firm_kw": round(firm_kw(judge, shed), 1),
         "mean_kw": round(load_kw - with_kw, 1),
         "rebound_pct": round(float(excess_pct[peak]), 1),
         "recovery_min": peak + int(settled[0]) if len(settled) else _AFTERMATH_S // 60,

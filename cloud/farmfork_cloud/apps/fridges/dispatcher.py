@@ -33,11 +33,8 @@ class Dispatcher:
 
     def __call__(self, now: Now, epoch: int) -> list[Publish]:
         sheds = [
-            shed
-            for state in ("stopping", *RUNNING)
-            for shed in scan(self._records, Shed, {"state": state}, end_ms=now.wall_ms + _LEAD_MS)
+            shed for state in ("stopping", *RUNNING) for shed in scan(self._records, Shed, {"state": state})
         ]
-        sheds += scan(self._records, Shed, {"state": "stopping"}, start_ms=now.wall_ms + _LEAD_MS)
         # Reading every report is the costly part, so it waits for the next round unless a request has changed.
         requests = [(shed.id, shed.edition, shed.cancelled_ms) for shed in sheds]
         if (
@@ -45,7 +42,7 @@ class Dispatcher:
         ) == self._round:
             return []
         estate = Estate(self._records, now.wall_ms)
-        wanted, complete = self._frequency.tend(estate), True
+        wanted, complete = [*self._frequency.tend(estate), *self._strays(estate, sheds)], True
         for shed in sheds:
             before = shed.model_copy()
             orders = self._stop(estate, shed) if shed.state == "stopping" else self._run(estate, shed)
@@ -57,6 +54,17 @@ class Dispatcher:
         self._trimmers = {shed.id: self._trimmers[shed.id] for shed in sheds if shed.id in self._trimmers}
         self._round = this_round if complete else None
         return self._orders.send(now, epoch, wanted)
+
+    def _strays(self, estate: Estate, sheds: list[Shed]) -> list[Wanted]:
+        """A gateway that was cut off may still be running an event that is over."""
+        current = {shed.id for shed in sheds}
+        return [
+            (name, StopOrder(shed=shed_id))
+            for name in estate.heard(estate.reports)
+            for shed_id, part in estate.reports[name].report.sheds.items()
+            if part.phase not in ("armed", "over") and shed_id not in current
+            if (shed := self._records.get(Shed, shed_id)) and shed.state in ("finished", "cancelled")
+        ]
 
     def _run(self, estate: Estate, shed: Shed) -> list[Wanted]:
         now_ms, willing = estate.now_ms, estate.willing(shed.sites, shed.time_ms)
@@ -103,7 +111,8 @@ class Dispatcher:
                 ),
             )
             for name, share in shed.shares.items()
-            if name not in shed.withdrawn
+            if name in shed.gateways
+            and name not in shed.withdrawn
             and awaiting_order(estate, name, shed.id, share, armed=False)
             and (shed.state != "releasing" or name in progress)
         ]
@@ -138,7 +147,9 @@ class Dispatcher:
                 )
                 if part.delivering_kw < _SHORT_SHARE * share.kw - noise_kw / 2:
                     trust[name] = _SHORT_SHARE
-        basis = [str(shed.edition), *available]
+        # A distant event is planned too, which reserves its fridges, and again when its time comes near.
+        near = shed.time_ms - now_ms <= _LEAD_MS
+        basis = [f"{shed.edition} {near}", *available]
         short = shed.planned_kw < shed.kw and not shed.shares and now_ms - shed.planned_ms > SILENT_MS / 5
         dropped = any(share.kw and name not in available for name, share in shed.shares.items())
         # A gateway that comes back matters only if the plan was short without it.
@@ -154,7 +165,12 @@ class Dispatcher:
             shed=shed.id,
             trust=trust | dict.fromkeys(shed.withdrawn, 0),
         )
-        shares, shed.planned_kw = Candidates(estate, occasion).share_out(shed.kw)
+        shares, firm_kw = Candidates(estate, occasion).share_out(shed.kw)
+        only_a_shortfall = not (short or dropped or grown) and _resting(trust) == _resting(shed.trust)
+        if only_a_shortfall and firm_kw < shed.kw:
+            shed.trust = trust  # there are no fridges to add, and trimming already asks the others for more
+            return
+        shed.planned_kw = firm_kw
         version = max((share.version for share in shed.shares.values()), default=0) + 1
         # One that is no longer needed, or has gone silent, is told to give nothing when it is next heard.
         idle = {name: Share(kw=0, devices=share.devices) for name, share in shed.shares.items()}
@@ -164,9 +180,9 @@ class Dispatcher:
         shed.shares = {
             name: share.model_copy(update={"version": version}) for name, share in (idle | shares).items()
         }
-        shed.gateways = sorted({*shed.gateways, *shares})
+        shed.gateways = sorted({*shed.gateways, *shares}) if near else shed.gateways
         shed.basis, shed.trust, shed.planned_ms = basis, trust, now_ms
-        if shares and notice_ms >= LEAST_PRECOOL_S * 1000 and not shed.precool_from_ms:
+        if near and shares and notice_ms >= LEAST_PRECOOL_S * 1000 and not shed.precool_from_ms:
             shed.precool_from_ms = max(now_ms, shed.time_ms - PRECOOL_S * 1000)
 
     def _stop(self, estate: Estate, shed: Shed) -> list[Wanted]:
@@ -183,3 +199,7 @@ class Dispatcher:
             shed.state, shed.delivering_kw = "cancelled", 0
             return []
         return [(name, StopOrder(shed=shed.id)) for name in unsure]
+
+
+def _resting(trust: dict[str, float]) -> set[str]:
+    return {name for name, share in trust.items() if share == 0}

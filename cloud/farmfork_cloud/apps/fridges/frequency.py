@@ -7,7 +7,7 @@ from farmfork_cloud.apps.fridges.estate import Estate
 from farmfork_cloud.apps.fridges.orders import Wanted, awaiting_order
 from farmfork_cloud.apps.fridges.planning import Candidates, Occasion
 from farmfork_cloud.apps.fridges.records import RUNNING, FrequencyPlan, Shed
-from farmfork_cloud.records import StoredEvent
+from farmfork_cloud.records import Gateway, StoredEvent
 from farmfork_cloud.stores.records import RecordStore, scan, update
 from farmfork_protocols.apps.fridges import ArmOrder, FrequencyTrip
 
@@ -109,6 +109,8 @@ class FrequencyKeeper:
                 "active",
                 [event.gateway],
             )
+            if gateway := self._records.get(Gateway, event.gateway):
+                shed.sites = [gateway.site]
             if trip.shed == plan.arming:
                 shed.kw, shed.planned_kw, shed.sites, shed.shares = (
                     plan.kw,

@@ -14,8 +14,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 
 # These two were set on simulated events with seeds from 1000, which no reported figure uses.
-LEVEL_SHARE = 0.85
-MARGIN_DEVIATIONS = 1.4
+LEVEL_SHARE = 0.81
+MARGIN_DEVIATIONS = 2.7
 # A fridge with no fitted model counts for nothing firm, but is used when the others are not enough.
 _UNKNOWN_SHARE = 0.15
 _MOST_SHARE = 0.8  # of its usual power

@@ -93,7 +93,8 @@ def change_shed(session: Session, shed_id: str, request: ShedRequest) -> Shed:
         if shed.state not in RUNNING or shed.source == "frequency":
             raise Conflict(f"Shed {shed.id} can no longer be changed.")
         if shed.time_ms > now_ms:
-            shed.time_ms = start_ms
+            moved = abs(shed.time_ms - start_ms) > 60_000 or not request.precool
+            shed.time_ms, shed.precool_from_ms = start_ms, None if moved else shed.precool_from_ms
         elif start_ms > now_ms:
             raise Conflict(f"Shed {shed.id} has begun. Stop it, and start another.")
         shed.kw, shed.end_ms, shed.sites, shed.precool = request.kw, end_ms, sites, request.precool

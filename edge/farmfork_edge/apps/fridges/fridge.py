@@ -38,7 +38,6 @@ class Fridge:
         self.guard.observe(seen)
         if self.guard.last is not seen:
             return  # a straggler
-        self.precooler.observe(seen, values.get("temperature_c"))
         self._taken_s = taken_s
         if defrosting:
             self._recovered_s = taken_s + AFTER_DEFROST_S
@@ -50,7 +49,9 @@ class Fridge:
             self._running_kw, self._idle_kw = (
                 (self.measured_kw, self._idle_kw) if cooling else (self._running_kw, self.measured_kw)
             )
-        if self.in_event or taken_s < self._recovered_s:
+        usual = not self.in_event and taken_s >= self._recovered_s
+        self.precooler.observe(seen, values.get("temperature_c"), usual=usual)
+        if not usual:
             self.habit.interrupt()
         else:
             self.habit.observe(taken_s, running, self.measured_kw)

@@ -190,7 +190,8 @@ class FridgeNode:
     def _rotate(self, now: Now) -> None:
         free = dict.fromkeys(self._limits)
         ranked = sorted(
-            self._rotations.values(), key=lambda rotation: _PRECEDENCE.index(rotation.phase(now.mono_s))
+            self._rotations.values(),
+            key=lambda rotation: (_PRECEDENCE.index(rotation.phase(now.mono_s)), rotation.task.start_s),
         )
         for rotation in ranked:
             task = rotation.task

@@ -4,11 +4,12 @@ This is a lease too: the fridge returns to its usual set point by itself unless 
 """
 
 import math
+from collections import deque
 
 from farmfork_edge.apps.fridges.guard import Observation
 from farmfork_protocols.apps.fridges import MAX_PRECOOL_K, PRECOOL_MARGIN_K, Limits, Precool
 
-# The air's usual lowest point is taken over one to two such spans, which hold several thermostat cycles.
+# The air's usual lowest point is taken over the last few such spans, outside events.
 _SPAN_S = 1200
 _BACK_OFF_K = 0.5
 
@@ -17,7 +18,7 @@ class Precooler:
     def __init__(self) -> None:
         self._last: Observation | None = None
         self._air_c: float | None = None
-        self._lows_c = (math.inf, math.inf)  # of the last whole span, and of this one
+        self._lows_c = deque([math.inf], maxlen=7)  # of each span; the last is in progress
         self._span_s: float | None = None
         self._by_k: float | None = None  # None while it is not pre-cooling
         self._leased_to_s = -math.inf
@@ -26,23 +27,26 @@ class Precooler:
     def is_active(self) -> bool:
         return self._by_k is not None
 
-    def observe(self, seen: Observation, air_c: float | None) -> None:
+    def observe(self, seen: Observation, air_c: float | None, *, usual: bool) -> None:
         self._last, self._air_c = seen, air_c
-        if air_c is None or self.is_active:
+        if air_c is None or not usual:
             return
         if self._span_s is None:
             self._span_s = seen.taken_s
         elif seen.taken_s - self._span_s >= _SPAN_S:
-            self._span_s, self._lows_c = seen.taken_s, (self._lows_c[1], math.inf)
-        self._lows_c = (self._lows_c[0], min(self._lows_c[1], air_c))
+            self._span_s = seen.taken_s
+            self._lows_c.append(math.inf)
+        self._lows_c[-1] = min(self._lows_c[-1], air_c)
 
     def begin(self, limits: Limits) -> bool:
         """Only once the usual trough is known, since the size of the shift follows from it."""
-        if limits.low_c is None or math.isinf(self._lows_c[0]):
+        if limits.low_c is None or len(self._lows_c) < 2:
             return False
-        room_k = min(min(self._lows_c) - limits.low_c - PRECOOL_MARGIN_K, MAX_PRECOOL_K)
-        self._by_k = room_k if room_k > 0 else None
+        self._by_k = self._room_k(limits.low_c) or None
         return self.is_active
+
+    def _room_k(self, low_c: float) -> float:
+        return min(max(min(self._lows_c) - low_c - PRECOOL_MARGIN_K, 0), MAX_PRECOOL_K)
 
     def renew(self, now_s: float, limits: Limits, trusted: bool) -> list[Precool]:
         if self._by_k is None:
@@ -52,8 +56,10 @@ class Precooler:
         if self._air_c < limits.low_c + PRECOOL_MARGIN_K / 2:
             self._by_k = max(self._by_k - _BACK_OFF_K * (self._leased_to_s > now_s), 0)
             return self._release()
-        if self._leased_to_s - now_s > limits.lease_s / 2:
+        room_k = self._room_k(limits.low_c)  # the limit may have been raised
+        if self._leased_to_s - now_s > limits.lease_s / 2 and self._by_k <= room_k:
             return []
+        self._by_k = min(self._by_k, room_k)
         self._leased_to_s = now_s + limits.lease_s
         return self._lease(self._leased_to_s, self._by_k)
 

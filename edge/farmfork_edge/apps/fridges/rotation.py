@@ -92,15 +92,18 @@ class Rotation:
             self._regulate(now_s, fridges, apply, phase == "holding")
         for fridge in fridges:
             precooler, guard = fridge.precooler, fridge.guard
-            if phase == "waiting":
-                due = task.precool and LEAST_PRECOOL_S <= task.start_s - now_s <= PRECOOL_S
+            if phase == "waiting" and task.precool and task.start_s - now_s <= PRECOOL_S:
+                due = task.start_s - now_s >= LEAST_PRECOOL_S
                 if due and not precooler.is_active and precooler.begin(guard.limits):
                     self._tell(fridge, ShedChange(shed=task.shed, state="precooling"), apply)
             elif phase != "holding":
                 apply(fridge, precooler.end())
             if precooler.is_active:
                 apply(fridge, precooler.renew(now_s, guard.limits, trusted=not guard.distrust(now_s)))
-            fridge.in_event = phase != "waiting" or precooler.is_active
+            # Until it is first held or pre-cooled, its habit can still be learned.
+            fridge.in_event = precooler.is_active or (
+                phase != "waiting" and (fridge.in_event or bool(guard.shed_id))
+            )
 
     def _regulate(self, now_s: float, fridges: Sequence[Fridge], apply: Apply, holding: bool) -> None:
         counted = [fridge for fridge in fridges if fridge.counts(now_s)]

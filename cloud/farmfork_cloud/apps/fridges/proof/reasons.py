@@ -8,6 +8,7 @@ PLANNED_ENDS = {
 }
 _REASONS = PLANNED_ENDS | {
     "too_warm": "It was too near its limit to stay off safely.",
+    "model_bound": "The model's cautious time to its limit was too short.",
     "stale": "Its latest reading was too old.",
     "stuck": "Its probe had not changed for too long.",
     "no_temperature": "Its probe gave no temperature.",

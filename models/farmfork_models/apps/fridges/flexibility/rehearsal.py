@@ -92,7 +92,7 @@ class _Fleet:
     def play(
         self, seconds: float, *, shedding: bool = False, precooling: bool = False
     ) -> tuple[Floats, Floats]:
-        """Whether each compressor runs, by step, fridge and phase; and the share of the time that it could have been stopped."""
+        """Whether each compressor runs, by step, fridge and phase; and how often it could be stopped."""
         duties, stoppable = [], np.zeros(len(self._held))
         for _ in range(round(seconds / STEP_S)):
             stoppable += self._step(shedding, self._precool_k * precooling)

@@ -1,0 +1,73 @@
+"""Many seeded 30-minute events, each sold as offered: how often the offer is met, beside the baselines.
+
+Run from the repository's root: python -m benchmarks.demand_response --fridges 300 --fleets 4 --events 5
+Seeds from 1000 were used for tuning; report on others.
+"""
+
+import argparse
+import json
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from statistics import mean
+
+from farmfork.scenarios.demand_response.baselines import BASELINES
+from farmfork.scenarios.demand_response.chain import live_past, open_chain
+from farmfork.scenarios.demand_response.event import firm_kw
+from farmfork_cloud.apps.fridges.offers import offer
+from farmfork_cloud.apps.fridges.sheds import ShedRequest, start_shed
+
+MINUTES = 30
+BETWEEN_EVENTS_S = 2800
+
+
+def play(chain, kw):
+    """Only to the event's end. `farmfork simulate demand-response` follows the release too."""
+    shed = start_shed(chain.world.session, ShedRequest(kw=kw, minutes=MINUTES))
+    chain.world.run(MINUTES * 60 + 10)
+    return round(firm_kw(chain.judge, shed), 1)
+
+
+def fleet_events(arguments, seed):
+    past, rows = live_past(arguments.fridges, seed), []
+    for number in range(arguments.events):
+        with open_chain(past) as chain:
+            offered = offer(chain.world.session, MINUTES)
+            row = {"seed": seed, "event": number, "load_kw": offered.load_kw, "offered_kw": offered.firm_kw}
+            row["firm_kw"] = play(chain, offered.firm_kw)
+        for name in arguments.baselines:
+            with open_chain(replace(past, flexibility=[]), BASELINES[name]) as chain:
+                row[name] = play(chain, 1e6)
+        for factor in arguments.hindsight:
+            # The planner's estimate of the physics is replaced by trying other levels on the same seed.
+            scaled = [
+                one.model_copy(update={"firm_kw": [kw * factor for kw in one.firm_kw]})
+                for one in past.flexibility
+            ]
+            with open_chain(replace(past, flexibility=scaled)) as chain:
+                tried_kw = play(chain, offer(chain.world.session, MINUTES).firm_kw)
+            row["hindsight_kw"] = max(row.get("hindsight_kw", row["firm_kw"]), tried_kw)
+        print(json.dumps(row), flush=True)
+        rows.append(row)
+        past.fleet.advance(BETWEEN_EVENTS_S)
+    return rows
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fridges", type=int, default=300)
+    parser.add_argument("--fleets", type=int, default=4)
+    parser.add_argument("--events", type=int, default=5, help="for each fleet, at different times of day")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--baselines", nargs="*", choices=list(BASELINES), default=list(BASELINES))
+    parser.add_argument("--hindsight", nargs="*", type=float, default=[], metavar="FACTOR")
+    arguments = parser.parse_args()
+    with ProcessPoolExecutor() as pool:
+        seeds = range(arguments.seed, arguments.seed + arguments.fleets)
+        rows = [row for rows in pool.map(partial(fleet_events, arguments), seeds) for row in rows]
+    summary = {name: round(mean(row[name] for row in rows), 1) for name in list(rows[0])[2:]}
+    summary["offer_met"] = sum(row["firm_kw"] >= row["offered_kw"] for row in rows)
+    summary["beat_baselines"] = sum(
+        all(row["firm_kw"] > row[name] for name in arguments.baselines) for row in rows
+    )
+    print(json.dumps({"data": "simulated", "events": len(rows), **summary}))
