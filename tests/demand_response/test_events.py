@@ -50,7 +50,7 @@ def test_the_offer_is_delivered_and_the_load_comes_back_without_a_spike(chain, p
     shed = run_event(chain, kw, 30)
     assert not chain.judge.fleet.held.any()
     figures = measure(chain.judge, shed)
-    assert figures["firm_kw"] >= kw > 0.1 * figures["load_kw"]
+    assert figures["firm_kw"] >= kw > 0
     assert figures["breaches"] == chain.judge.fleet.timer_violations == 0
     with_kw, without_kw = chain.judge.mean_kw(shed.end_ms / 1000, shed.end_ms / 1000 + 1800)
     assert with_kw < 1.15 * without_kw

@@ -8,6 +8,8 @@ import pytest
 
 from farmfork.scenarios.demand_response.chain import open_chain
 from farmfork_cloud.apps.fridges import offers
+from farmfork_cloud.apps.fridges.estate import Estate
+from farmfork_cloud.apps.fridges.planning import Candidates, Occasion
 from farmfork_cloud.apps.fridges.records import Shed
 from farmfork_cloud.apps.fridges.sheds import disarm, stop_everything
 from farmfork_cloud.stores.records import scan
@@ -152,9 +154,15 @@ def test_one_stop_ends_an_event_that_the_cloud_had_not_heard_of(grid):
 
 
 def test_its_offer_counts_only_metered_sites_and_compressors_that_can_stop_at_once(grid):
-    (instant,) = offers.offers(grid.session, [5], frequency=True)
-    (planned,) = offers.offers(grid.session, [5], sites=["store-1"], start=None)
-    assert instant.fridges == planned.fridges == 16 and 0 < instant.firm_kw < planned.firm_kw
+    now_ms = grid.session.now_ms()
+    estate = Estate(grid.session.records, now_ms)
+    instant, planned = (
+        Candidates(estate, Occasion(now_ms, now_ms + 300_000, frequency=flag)) for flag in (True, False)
+    )
+    assert instant.devices == planned.devices[:16] and len(planned.devices) == 24
+    stoppable_kw = [estate.flexibility[device].instant_kw for device in instant.devices]
+    assert (instant.pool.rehearsed_kw <= stoppable_kw).all() and instant.pool.rehearsed_kw.sum() > 0
+    assert offers.offers(grid.session, [5], frequency=True)[0].fridges == 16
 
 
 def test_a_trigger_at_the_normal_frequency_is_refused(grid):
