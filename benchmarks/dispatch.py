@@ -89,7 +89,8 @@ def time_planning(folder):
         shares, _ = Candidates(estate, Occasion(now_ms, now_ms + 1_800_000)).share_out(12_000)
         chosen = sum(len(share.devices) for share in shares.values())
         print(
-            f"plan for {count:,} fridges ({chosen:,} chosen): {time.perf_counter() - read_s:.2f} s, after {read_s - began_s:.2f} s reading their records"
+            f"plan for {count:,} fridges ({chosen:,} chosen): {time.perf_counter() - read_s:.2f} s, "
+            f"after {read_s - began_s:.2f} s reading their records"
         )
 
 
@@ -171,7 +172,7 @@ def time_commands(folder):
         print(f"request to the last of {FRIDGES:,} leases: median {statistics.median(runs):.2f} s")
         first_s, last_s = timed(arm, lambda: measure(49.5))
         print(
-            f"frequency sample to the first lease: {first_s * 1000:.0f} ms; to the last of {FRIDGES:,}: {last_s * 1000:.0f} ms"
+            f"frequency sample to the first lease: {first_s * 1000:.0f} ms; to the last: {last_s * 1000:.0f} ms"
         )
 
 

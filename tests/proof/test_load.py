@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from farmfork_cloud.apps.fridges.load.forecast import expected_kw, site_forecast
-from farmfork_cloud.apps.fridges.load.power import mean_kw
+from farmfork_cloud.apps.fridges.load.forecast import forecast_load, site_forecast
+from farmfork_cloud.apps.fridges.load.power import mean_kw, site_loads
 from farmfork_cloud.apps.fridges.load.supply import SupplySettings, set_supply
 from farmfork_cloud.apps.fridges.load.watch import CapacityWatch, problems
 from farmfork_cloud.records import StoredEvent
@@ -11,6 +11,13 @@ from farmfork_protocols.errors import InputError
 from tests.proof.estates import DAY, HOUR, MINUTE, at, local
 
 NOW = at("2026-06-17 06:00")  # a Wednesday
+
+
+def peak_kw(session, sites, start_ms, end_ms):
+    """The highest forecast half-hour of the one site there is, or None."""
+    (load,) = site_loads(session, sites)
+    forecast = forecast_load(session, load, end_ms)
+    return forecast and max(one.kw for one in forecast.half_hours if one.time_ms >= start_ms)
 
 
 def trading_w(time_ms):
@@ -61,7 +68,7 @@ def test_an_empty_site_counts_only_when_it_is_named(estate):
     estate.add_site("office")
     assert mean_kw(estate.session, [], NOW - HOUR, NOW) == pytest.approx(40)
     assert mean_kw(estate.session, ["shop", "office"], NOW - HOUR, NOW) is None
-    assert expected_kw(estate.session, ["office"], NOW, NOW + HOUR) is None
+    assert peak_kw(estate.session, ["office"], NOW, NOW + HOUR) is None
     with pytest.raises(InputError, match="no known load"):
         site_forecast(estate.session, "office")
 
@@ -76,8 +83,8 @@ def test_the_forecast_keeps_local_hours_and_weekends_across_a_clock_change(estat
 
 def test_a_holiday_is_forecast_as_a_weekend(estate):
     metered(estate, holidays=["2026-06-18"])
-    assert expected_kw(estate.session, [], at("2026-06-17 12:00"), at("2026-06-17 13:00")) == 100
-    assert expected_kw(estate.session, [], at("2026-06-18 12:00"), at("2026-06-18 13:00")) == 40
+    assert peak_kw(estate.session, [], at("2026-06-17 12:00"), at("2026-06-17 13:00")) == 100
+    assert peak_kw(estate.session, [], at("2026-06-18 12:00"), at("2026-06-18 13:00")) == 40
 
 
 def test_events_and_their_recovery_teach_the_forecast_nothing(estate):
@@ -91,13 +98,6 @@ def test_events_and_their_recovery_teach_the_forecast_nothing(estate):
         estate.shed(start_ms, 60, id=f"{day}", precool_from_ms=start_ms - HOUR)
     forecast = by_time(site_forecast(estate.session, "shop"))
     assert forecast == {time_ms: trading_w(time_ms) / 1000 for time_ms in forecast}
-
-
-def test_sites_are_summed_before_their_peak_is_taken(estate):
-    metered(estate)
-    estate.add_site("depot")
-    metered(estate, lambda ms: 150_000 - trading_w(ms), site="depot")
-    assert expected_kw(estate.session, [], NOW, NOW + DAY) == 150
 
 
 def test_the_band_holds_about_95_percent_of_noisy_half_hours(estate):
@@ -126,9 +126,9 @@ def test_a_new_site_gets_an_untested_forecast_and_history_imported_later_counts(
 def test_kept_days_are_dropped_when_the_meter_changes(estate):
     metered(estate)
     estate.write(estate.add("a"), NOW - 21 * DAY, NOW, 30 * MINUTE, power_w=2000)
-    assert expected_kw(estate.session, [], NOW, NOW + DAY) == 100
+    assert peak_kw(estate.session, [], NOW, NOW + DAY) == 100
     set_supply(estate.session, "shop", SupplySettings())
-    assert expected_kw(estate.session, [], NOW, NOW + DAY) == 2
+    assert peak_kw(estate.session, [], NOW, NOW + DAY) == 2
 
 
 def warnings(estate):

@@ -77,21 +77,3 @@ def site_forecast(session: Session, site: str, hours: float = 24) -> Forecast:
     raise InputError(
         f"Site {site!r} has no known load, outside events, in the last {STALE_DAYS} days. It needs {needed}."
     )
-
-
-def expected_kw(session: Session, sites: list[str], start_ms: int, end_ms: int) -> float | None:
-    """The highest half-hour of these sites together, or with none of all, in what is left of the period.
-
-    None if any of them cannot be forecast.
-    """
-    now_ms = session.now_ms()
-    end_ms = min(end_ms, now_ms + MAX_HOURS * HOUR_MS)
-    if end_ms <= max(start_ms, now_ms):
-        return None
-    by_site = []
-    for load in site_loads(session, sites):
-        if (forecast := forecast_load(session, load, end_ms)) is None:
-            return None
-        by_site.append([one.kw for one in forecast.half_hours if one.time_ms + HALF_HOUR_MS > start_ms])
-    # Counted from the end, since a half-hour may finish between one site's forecast and the next.
-    return max(map(sum, zip(*map(reversed, by_site), strict=False)), default=None)
