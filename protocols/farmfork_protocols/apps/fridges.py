@@ -97,6 +97,9 @@ class Lease(Message):
     seq: int
     for_s: float = Field(ge=0)
     start_within_s: float = Field(default=0, ge=0)
+    # The fridge ends the lease by itself unless this probe reads below this: a release may never reach it.
+    probe: str = "temperature_c"
+    below_c: float | None = None
 
 
 class Precool(Message):

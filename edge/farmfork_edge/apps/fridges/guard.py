@@ -151,6 +151,8 @@ class Guard:
         if shed := self._shed:
             shed.peak_c = max(shed.peak_c, seen.temperature_c)
             obeying = seen.held if seen.held is not None else not seen.running
+            if self._until_release_s(seen.taken_s) <= 0 and not obeying:
+                self.stop("too_warm")  # the fridge has ended the lease itself
             if not obeying and shed.started_s + LEASE_TRANSIT_S < seen.earliest_s < shed.leased_to_s - 1:
                 self.stop("not_obeyed")
             elif seen.temperature_c < shed.peak_c - _IMPOSSIBLE_FALL_C:
@@ -271,9 +273,16 @@ class Guard:
         # Only the first lease may stop a compressor: a renewal that finds it running again must not.
         start_within_s = 0 if shed.leased_on else now_s + LEASE_TRANSIT_S - self.last.taken_s
         shed.leased_on = boot, seq = self.last.number
+        limits = self.limits
+        overshoot_k = limits.warming_c_per_min / 60 * (limits.restart_delay_s + REACTION_S)
         # One that may be the last runs for as long as the rule has allowed for.
         length_s = self.limits.commitment_s if self.spare_s(now_s) < _LAST_LEASES_S else self.limits.lease_s
         shed.leased_to_s = max(shed.floor_s, shed.leased_to_s, min(now_s + length_s, shed.deadline_s))
         return Lease(
-            boot=boot, seq=seq, for_s=shed.leased_to_s - self.last.taken_s, start_within_s=start_within_s
+            boot=boot,
+            seq=seq,
+            for_s=shed.leased_to_s - self.last.taken_s,
+            start_within_s=start_within_s,
+            probe=limits.probe,
+            below_c=round(limits.limit_c - overshoot_k, 1),
         )

@@ -1,11 +1,13 @@
 """The fridge's side of the shed lease, exactly as docs/protocol.md asks of firmware."""
 
 import math
+from collections.abc import Mapping
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
 from farmfork_protocols.apps.fridges import Lease, Precool
+from farmfork_protocols.quantities import QUANTITIES
 
 _READINGS_REMEMBERED = 16
 _COMMANDS: TypeAdapter[Lease | Precool] = TypeAdapter(Annotated[Lease | Precool, Field(discriminator="type")])
@@ -18,6 +20,7 @@ class LeaseTimer:
         self._boot = boot
         self._taken_s: dict[int, float] = {}
         self._released_seq = -1
+        self._watched = ("temperature_c", math.inf)
         self.until_s = -math.inf
         self._precool: tuple[int, float, float] = (-1, 0, 0)  # its reading, its end and its size
 
@@ -30,9 +33,12 @@ class LeaseTimer:
         if len(self._taken_s) > _READINGS_REMEMBERED:
             del self._taken_s[next(iter(self._taken_s))]
 
-    def interlock(self, now_s: float) -> None:
-        """A door or a defrost ends the lease at once, with or without the gateway."""
-        self._released_seq, self.until_s = max(self._taken_s, default=-1), min(self.until_s, now_s)
+    def interlock(self, values: Mapping[str, float], now_s: float) -> None:
+        """A door, a defrost, or a probe that is too warm or has failed ends the lease, without the gateway."""
+        probe, below_c = self._watched
+        healthy = probe in values and not QUANTITIES[probe].fault(values[probe])
+        if values.get("door_open") or values.get("defrost") or not healthy or values[probe] >= below_c:
+            self._released_seq, self.until_s = max(self._taken_s, default=-1), min(self.until_s, now_s)
 
     def obey(self, payload: bytes, now_s: float) -> None:
         try:
@@ -53,3 +59,4 @@ class LeaseTimer:
             now_s < self.until_s or now_s < taken_s + lease.start_within_s
         ):
             self.until_s = max(self.until_s, taken_s + lease.for_s)
+            self._watched = (lease.probe, math.inf if lease.below_c is None else lease.below_c)

@@ -24,10 +24,13 @@ class Store:
         while self._next_reading_s <= time_s:
             self._move_to(self._next_reading_s)
             fleet = self.judge.fleet
-            for index in np.flatnonzero(fleet.held & (fleet.door_open | fleet.defrosting)).tolist():
-                self._timers[index].interlock(self._now_s)
-                fleet.release(index)
-            for index, values in enumerate(fleet.read()):
+            readings = fleet.read()
+            for index in np.flatnonzero(fleet.held).tolist():
+                timer, values = self._timers[index], readings[index] or {}
+                timer.interlock(values, self._now_s)
+                if timer.until_s <= self._now_s:
+                    fleet.release(index)
+            for index, values in enumerate(readings):
                 if values:
                     self._timers[index].note_reading(self._send(index, values, self._now_s), self._now_s)
             self._next_reading_s += READING_EVERY_S
