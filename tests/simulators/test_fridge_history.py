@@ -52,7 +52,7 @@ def test_logs_written_in_parts_have_one_header_and_every_minute(tmp_path, monkey
 
 
 def test_impossible_recordings_are_refused(tmp_path):
-    with pytest.raises(InputError, match="at most 5,000,000"):
+    with pytest.raises(InputError, match="at most 30,000,000"):
         record(Fleet(4, 0), 1e9)
     with pytest.raises(InputError, match="days"):
         write_logs(tmp_path, 4, 0, 0)

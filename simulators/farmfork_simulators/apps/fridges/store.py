@@ -26,8 +26,8 @@ class Store:
             fleet = self.judge.fleet
             readings = fleet.read()
             for index in np.flatnonzero(fleet.held).tolist():
-                timer, values = self._timers[index], readings[index] or {}
-                timer.interlock(values, self._now_s)
+                timer = self._timers[index]
+                timer.interlock(readings[index] or {}, self._now_s)
                 if timer.until_s <= self._now_s:
                     fleet.release(index)
             for index, values in enumerate(readings):
