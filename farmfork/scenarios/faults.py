@@ -17,6 +17,7 @@ from farmfork_edge.messages import CLOUD, DEVICES
 from farmfork_protocols.apps.fridges import APP
 from farmfork_protocols.base import to_iso
 from farmfork_protocols.events import CommandOutcome
+from farmfork_runtime.node import Publish
 from farmfork_runtime.runner import Effect
 from farmfork_simulators.apps.fridges.fleet import Fleet
 
@@ -38,8 +39,10 @@ _SHED_EVERY_S = 600
 
 class _AckBeforeCommit(CrashingRunner):
     def finish(self, arrivals: Sequence[object], effects: Sequence[Effect]) -> None:
-        self.release(arrivals, effects)
+        to_devices = [effect for effect in effects if isinstance(effect, Publish) and effect.link == DEVICES]
+        self.release(arrivals, to_devices)
         self.commit()
+        self.release((), [effect for effect in effects if effect not in to_devices])
 
 
 PLANTS = {None: CrashingRunner, "ack-before-commit": _AckBeforeCommit}
