@@ -59,7 +59,7 @@ def main():
         History.from_blocks(block.device, [block], {})
         for block in record(fleet, 86400, switch_offs_per_day=6)
     ]
-    bundle = trainer("fridges").train(histories, data="simulated").bundle
+    bundle = trainer("fridges").train(histories, data="simulated", quick=True).bundle
     with tempfile.TemporaryDirectory() as scratch, Tier("cloud", Path(scratch, "cloud"), *PLAIN) as cloud:
         cloud.run("gateway", "add", "shop", "--out", Path(scratch, "edge/edge.toml"))
         with Tier("edge", Path(scratch, "edge"), *PLAIN) as edge, open_estate(cloud.data) as session:
