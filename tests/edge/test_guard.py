@@ -189,7 +189,7 @@ def test_a_new_guard_assumes_that_the_compressor_has_just_switched():
     [
         ({"temperature_c": None}, "no_temperature"),
         ({"temperature_c": -30}, "impossible"),
-        ({"temperature_c": -0.5}, "impossible"),
+        ({"temperature_c": 0.5}, "impossible"),
         ({"temperature_c": 5.9}, "too_warm"),  # well inside the limit, but rising at 4 K a minute
         ({"forecast_s": 30}, "too_warm"),
         ({"forecast_s": math.nan}, "too_warm"),

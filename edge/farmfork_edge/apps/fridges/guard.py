@@ -42,7 +42,7 @@ _SLOPE_MIN_SPAN_S = 25
 # Air in a cabinet moves by a few kelvins a minute at most, and does not cool with the cooling off.
 _IMPOSSIBLE_STEP_C = 3
 _IMPOSSIBLE_C_PER_S = 0.1
-_IMPOSSIBLE_FALL_C = 2
+_IMPOSSIBLE_FALL_C = 1.2  # a cold coil draws it down by about half a kelvin after a stop
 _DISTRUST_S = 300
 _LAST_LEASES_S = 60
 
