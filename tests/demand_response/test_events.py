@@ -9,7 +9,7 @@ from farmfork.scenarios.demand_response.chain import live_past
 from farmfork.scenarios.demand_response.event import measure, run_event
 from farmfork.scenarios.demand_response.safety import troubled_event
 from farmfork_cloud.apps.fridges import offers
-from farmfork_cloud.apps.fridges.records import Shed
+from farmfork_cloud.apps.fridges.records import Flexibility, Shed
 from farmfork_cloud.apps.fridges.sheds import (
     ShedRequest,
     change_shed,
@@ -19,6 +19,7 @@ from farmfork_cloud.apps.fridges.sheds import (
 )
 from farmfork_cloud.operations import models
 from farmfork_cloud.operations.devices import enrol_device
+from farmfork_cloud.stores.records import scan
 from farmfork_edge.messages import CLOUD
 from farmfork_models.registry import trainer
 from tests.worlds import events, restart
@@ -63,9 +64,11 @@ def test_the_offer_is_delivered_and_the_load_comes_back_without_a_spike(chain, p
 
 def test_the_offer_falls_with_duration_and_rises_with_notice(chain):
     assert offered_kw(chain, 15) > offered_kw(chain, 120)
-    assert offered_kw(chain, start=later(chain, 60)) > offered_kw(
-        chain, start=later(chain, 60), precool=False
-    )
+    without_kw = offered_kw(chain, start=later(chain, 60), precool=False)
+    for record in scan(chain.world.stores.records, Flexibility):
+        record.precooled_kw = [kw * 1.5 for kw in record.firm_kw]
+        assert chain.world.stores.records.replace(record)
+    assert offered_kw(chain, start=later(chain, 60)) > without_kw
 
 
 def test_a_dry_run_names_fewer_fridges_for_less_and_switches_nothing(chain):

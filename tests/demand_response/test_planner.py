@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farmfork_cloud.apps.fridges.planner import Pool, firm_kw, plan
+from farmfork_cloud.apps.fridges.planner import Pool, firm_kw, plan, worth_precooling
 from farmfork_models.apps.fridges.flexibility.assessment import assess, defrost_schedule
 from farmfork_models.history import History
 from farmfork_protocols.apps.fridges import Defrosts
@@ -13,10 +13,10 @@ from farmfork_simulators.apps.fridges.fleet import Fleet
 from farmfork_simulators.apps.fridges.history import record
 
 
-def pool_of(rehearsed_kw, wander_kw=0.04):
+def pool_of(rehearsed_kw, error_kw=0.04):
     count = len(rehearsed_kw)
     return Pool(
-        np.arange(count) % 3, np.full(count, 2.0), np.full(count, wander_kw), np.array(rehearsed_kw, float)
+        np.arange(count) % 3, np.full(count, 2.0), np.full(count, error_kw), np.array(rehearsed_kw, float)
     )
 
 
@@ -40,6 +40,18 @@ def test_a_fridge_with_no_history_is_never_firm_and_is_used_last():
     assert firm_kw(pool_of([np.nan] * 50)) == 0
     assert plan(pool_of([np.nan, 1, np.nan]), 0.1).chosen.tolist() == [1]
     assert len(plan(pool_of([np.nan, 1, np.nan]), 5).chosen) == 3
+
+
+def test_a_fridge_is_precooled_only_if_its_cold_outweighs_its_staler_forecast():
+    plain, cooled = pool_of([0.3, 0.3, 0.3], 0.1), pool_of([0.6, 0.31, 0.3], 0.15)
+    assert worth_precooling(plain, cooled).tolist() == [True, False, False]
+
+
+def test_only_what_is_beyond_the_request_is_margin():
+    pool = pool_of([0.5] * 10)
+    chosen = plan(pool, 2)
+    assert chosen.gateway_kw.sum() * (1 - chosen.margin_share) == pytest.approx(2)
+    assert plan(pool, 100).margin_share == 0
 
 
 def test_a_defrost_is_avoided_from_ten_minutes_before_it_even_across_midnight():

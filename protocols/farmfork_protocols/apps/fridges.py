@@ -135,6 +135,7 @@ class _Part(Order):
     shed: Id
     version: int = 0  # a later one replaces an earlier
     kw: float = Field(ge=0)
+    margin_kw: float = Field(default=0, ge=0)  # how much of `kw` is beyond what was asked for
     fridges: dict[Id, Defrosts]  # in the order in which to use them
 
 
@@ -143,7 +144,7 @@ class ShedOrder(_Part):
 
     start_ms: TimeMs
     end_ms: TimeMs
-    precool: bool = False
+    precool: list[Id] = []  # which of the fridges
 
 
 class ArmOrder(_Part):
@@ -212,6 +213,7 @@ class Progress(Message):
     phase: Literal["armed", "waiting", "holding", "releasing", "over"]
     delivering_kw: float = 0  # below the usual power, over the last few minutes
     now_kw: float = 0  # the same, at the latest readings
+    aim_kw: float = 0  # what `now_kw` should be, before any trim
 
 
 class FridgeReport(Message):

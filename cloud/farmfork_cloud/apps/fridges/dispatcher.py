@@ -12,7 +12,7 @@ from farmfork_cloud.apps.fridges.records import RUNNING, Share, Shed
 from farmfork_cloud.apps.fridges.trimming import Trimmer
 from farmfork_cloud.sender import Sender
 from farmfork_cloud.stores.records import RecordStore, scan
-from farmfork_protocols.apps.fridges import LEAST_PRECOOL_S, PRECOOL_S, ShedOrder, StopOrder
+from farmfork_protocols.apps.fridges import PRECOOL_S, ShedOrder, StopOrder
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Publish
 
@@ -104,9 +104,10 @@ class Dispatcher:
                     shed=shed.id,
                     version=share.version,
                     kw=share.kw,
+                    margin_kw=share.margin_kw,
                     start_ms=shed.time_ms,
                     end_ms=shed.end_ms,
-                    precool=shed.precool,
+                    precool=share.precool,
                     fridges=estate.in_order_of_use(share.devices),
                 ),
             )
@@ -162,6 +163,9 @@ class Dispatcher:
             shed.end_ms,
             shed.sites,
             notice_ms,
+            precooling={
+                device for share in shed.shares.values() for device in share.precool if shed.precool_from_ms
+            },
             shed=shed.id,
             trust=trust | dict.fromkeys(shed.withdrawn, 0),
         )
@@ -182,7 +186,7 @@ class Dispatcher:
         }
         shed.gateways = sorted({*shed.gateways, *shares}) if near else shed.gateways
         shed.basis, shed.trust, shed.planned_ms = basis, trust, now_ms
-        if near and shares and notice_ms >= LEAST_PRECOOL_S * 1000 and not shed.precool_from_ms:
+        if near and any(share.precool for share in shares.values()) and not shed.precool_from_ms:
             shed.precool_from_ms = max(now_ms, shed.time_ms - PRECOOL_S * 1000)
 
     def _stop(self, estate: Estate, shed: Shed) -> list[Wanted]:

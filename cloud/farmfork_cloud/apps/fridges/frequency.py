@@ -66,6 +66,7 @@ class FrequencyKeeper:
                     shed=plan.arming,
                     version=share.version,
                     kw=share.kw,
+                    margin_kw=share.margin_kw,
                     fridges=estate.in_order_of_use(share.devices),
                     trigger_hz=plan.trigger_hz,
                     hold_s=plan.minutes * 60,

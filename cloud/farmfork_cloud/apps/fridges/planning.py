@@ -2,8 +2,9 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence, Set
+from dataclasses import dataclass, field, replace
+from itertools import compress
 
 import numpy as np
 
@@ -22,6 +23,10 @@ from farmfork_protocols.apps.fridges import (
 # These will not have cleared by the time of the event.
 _UNFIT = frozenset({"stale", "stuck", "no_temperature", "impossible", "unnumbered"})
 _WANDER_SHARE = 0.35  # of its swing, for a fridge with no fitted model
+# A gateway forecasts each fridge's cycles from before it first touches them, so the wander that it misses grows
+# with time. Switching in whole steps adds a share of the swing. Both were measured on the simulated fleet.
+_FORECAST_LASTS_S = 5000
+_STEP_ERROR_SHARE = 0.1
 
 
 @dataclass(frozen=True)
@@ -31,6 +36,7 @@ class Occasion:
     sites: Sequence[str] = ()
     precool_ms: int = 0  # the notice, if it is to be used for pre-cooling
     frequency: bool = False  # at any moment, and at once
+    precooling: Set[str] = frozenset()  # fridges that have begun, and so are no longer a choice
     shed: str = ""  # if it is already on record
     trust: Mapping[str, float] = field(default_factory=dict)  # by gateway; under 1 for one that falls short
 
@@ -46,6 +52,7 @@ class Candidates:
                 device,
                 number,
                 state.mean_kw,
+                state.swing_kw,
                 known.wander_kw
                 if (known := estate.flexibility.get(device))
                 else state.swing_kw * _WANDER_SHARE,
@@ -55,20 +62,47 @@ class Candidates:
             if state.blocked not in _UNFIT and device not in taken
         ]
         self.devices = [row[0] for row in rows]
-        gateway, usual_kw, wander_kw = np.array([row[1:] for row in rows], float).reshape(-1, 3).T
-        trust = np.array([occasion.trust.get(name, 1) for name in self.gateways], float)[
-            gateway.astype(np.intp)
-        ]
-        rehearsed_kw = _rehearsed_kw(estate, self.devices, occasion) * trust
-        self.pool = planner.Pool(gateway.astype(np.intp), usual_kw * (trust > 0), wander_kw, rehearsed_kw)
+        numbers, usual_kw, swing_kw, wander_kw = np.array([row[1:] for row in rows], float).reshape(-1, 4).T
+        places = numbers.astype(np.intp)
+        trust = np.array([occasion.trust.get(name, 1) for name in self.gateways], float)[places]
+        plain_kw, precooled_kw = _rehearsed_kw(estate, self.devices, occasion) * trust
+
+        def pool(rehearsed_kw: planner.Floats, precool_s: float) -> planner.Pool:
+            age_s = precool_s + (occasion.end_ms - occasion.start_ms) / 1000
+            missed_kw = wander_kw * (1 - math.exp(-age_s / _FORECAST_LASTS_S))
+            error_kw = np.hypot(missed_kw, swing_kw * _STEP_ERROR_SHARE)
+            return planner.Pool(places, usual_kw * (trust > 0), error_kw, rehearsed_kw)
+
+        self.pool = pool(plain_kw, 0)
+        self._precooled = occasion.precooling
+        self._all_cooled: planner.Pool | None = None
+        if occasion.precool_ms >= LEAST_PRECOOL_S * 1000:
+            self._all_cooled = cooled = pool(precooled_kw, min(occasion.precool_ms / 1000, PRECOOL_S))
+            begun = np.array([device in occasion.precooling for device in self.devices], bool)
+            chosen = begun | planner.worth_precooling(self.pool, cooled)
+            self.pool = replace(
+                cooled,
+                error_kw=np.where(chosen, cooled.error_kw, self.pool.error_kw),
+                rehearsed_kw=np.where(chosen, precooled_kw, plain_kw),
+            )
+            self._precooled = set(compress(self.devices, chosen.tolist()))
 
     def share_out(self, kw: float) -> tuple[dict[str, Share], float]:
         """The shares by gateway, and how much of `kw` is firm."""
-        plan, devices = planner.plan(self.pool, kw), defaultdict(list)
+        pool, precooled = self.pool, self._precooled
+        if self._all_cooled and kw > planner.firm_kw(pool):
+            # Past what is firm, the mean is what is left to raise, and every fridge's cold raises it.
+            pool, precooled = self._all_cooled, set(self.devices)
+        plan, devices = planner.plan(pool, kw), defaultdict(list)
         for place, number in zip(plan.chosen.tolist(), self.pool.gateway[plan.chosen].tolist(), strict=True):
             devices[number].append(self.devices[place])
         shares = {
-            self.gateways[number]: Share(kw=round(plan.gateway_kw[number], 3), devices=names)
+            self.gateways[number]: Share(
+                kw=round(plan.gateway_kw[number], 3),
+                margin_kw=round(plan.gateway_kw[number] * plan.margin_share, 3),
+                precool=[name for name in names if name in precooled],
+                devices=names,
+            )
             for number, names in sorted(devices.items())
         }
         return shares, round(plan.firm_kw, 2)
@@ -96,7 +130,8 @@ def _taken(estate: Estate, occasion: Occasion) -> set[str]:
 
 
 def _rehearsed_kw(estate: Estate, devices: list[str], occasion: Occasion) -> planner.Floats:
-    rehearsed_kw = np.full(len(devices), math.nan)
+    """A row without pre-cooling, and one with as much as the notice allows."""
+    rehearsed_kw = np.full((2, len(devices)), math.nan)
     places = [place for place, device in enumerate(devices) if device in estate.flexibility]
     known = [estate.flexibility[devices[place]] for place in places]
     if not known:
@@ -105,10 +140,10 @@ def _rehearsed_kw(estate: Estate, devices: list[str], occasion: Occasion) -> pla
     # Between rehearsed durations the energy is interpolated. Past the longest, no more energy is counted on.
     minutes = max(duration_s / 60, DURATIONS_MIN[0])
     weights = np.array([np.interp(minutes, DURATIONS_MIN, row) for row in np.diag(DURATIONS_MIN)]) / minutes
-    kw = np.array([record.firm_kw for record in known]) @ weights
+    kw = np.tile(np.array([record.firm_kw for record in known]) @ weights, (2, 1))
     if occasion.precool_ms >= LEAST_PRECOOL_S * 1000:
         notice = min(occasion.precool_ms / 1000 / PRECOOL_S, 1)
-        kw += notice * (np.array([record.precooled_kw for record in known]) @ weights - kw)
+        kw[1] += notice * (np.array([record.precooled_kw for record in known]) @ weights - kw[0])
 
     owner = np.repeat(np.arange(len(known)), [len(record.defrosts.starts_s) for record in known])
     width_s = (
@@ -128,5 +163,5 @@ def _rehearsed_kw(estate: Estate, devices: list[str], occasion: Occasion) -> pla
             for at_s in (begin_s, begin_s - DAY_S)
         )
         lost = np.bincount(owner, overlap_s, len(known)) / duration_s
-    rehearsed_kw[places] = kw * (1 - lost).clip(0)
+    rehearsed_kw[:, places] = kw * (1 - lost).clip(0)
     return rehearsed_kw

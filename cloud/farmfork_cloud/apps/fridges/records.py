@@ -17,6 +17,8 @@ class Share(BaseModel):
 
     kw: float
     devices: list[str]
+    margin_kw: float = 0  # included in `kw`
+    precool: list[str] = []  # which of `devices`
     version: int = 0
 
 

@@ -24,10 +24,10 @@ class Trimmer:
 
     def orders(self, estate: Estate, shed: Shed) -> list[Wanted]:
         giving = {
-            name: (share.kw, part.now_kw)
-            for name, share in shed.shares.items()
-            if share.kw and (site := estate.reports.get(name)) and estate.now_ms - site.time_ms < _FRESH_MS
-            if (part := site.report.sheds.get(shed.id)) and part.phase == "holding"
+            name: (part.aim_kw, part.now_kw)
+            for name in shed.shares
+            if (site := estate.reports.get(name)) and estate.now_ms - site.time_ms < _FRESH_MS
+            if (part := site.report.sheds.get(shed.id)) and part.phase == "holding" and part.aim_kw
         }
         if len(giving) < 2:
             return []

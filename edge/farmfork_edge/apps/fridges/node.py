@@ -150,10 +150,20 @@ class FridgeNode:
             self._armed = order  # one that has already expired disarms
 
     def _begin(
-        self, now: Now, order: ShedOrder | ArmOrder, start_s: float, end_s: float, precool: bool
+        self, now: Now, order: ShedOrder | ArmOrder, start_s: float, end_s: float, precool: Sequence[str] = ()
     ) -> None:
         offset_s = self._clock.best_s(now) - now.mono_s
-        task = Task(order.shed, order.version, order.kw, start_s, end_s, offset_s, precool, order.fridges)
+        task = Task(
+            order.shed,
+            order.version,
+            order.kw,
+            start_s,
+            end_s,
+            offset_s,
+            set(precool),
+            order.fridges,
+            order.margin_kw,
+        )
         if rotation := self._rotations.get(order.shed):
             rotation.task, rotation.wake_s = task, now.mono_s
         else:
@@ -167,7 +177,7 @@ class FridgeNode:
             return
         for reading in readings:
             if (hz := reading.values["frequency_hz"]) < armed.trigger_hz:
-                self._begin(now, armed, now.mono_s, now.mono_s + armed.hold_s, precool=False)
+                self._begin(now, armed, now.mono_s, now.mono_s + armed.hold_s)
                 trip = FrequencyTrip(shed=armed.shed, frequency_hz=hz, kw=armed.kw, hold_s=armed.hold_s)
                 self._step.messages += [Report(trip, reading.device), HealthChanged()]
                 return

@@ -6,7 +6,7 @@ only a little above it afterwards until they have recovered. It only asks: each 
 """
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -34,6 +34,8 @@ _RECOVERED_AFTER_S = 600
 _DELIVERY_MEAN_S = 120
 _LAST_CHANCE_S = 45
 _TRIM_LASTS_S = 45
+# The margin covers the forecast's error, which is small at first. Holding some back leaves cold for the end.
+_MARGIN_HELD_BACK, _MARGIN_RAMP_S = 0.5, 900
 
 
 @dataclass
@@ -46,8 +48,13 @@ class Task:
     start_s: float
     end_s: float
     utc_offset_s: float
-    precool: bool
+    precool: Set[str]
     fridges: Mapping[str, Defrosts]
+    margin_kw: float = 0
+
+    def aim_kw(self, now_s: float) -> float:
+        early = min(max(1 - (now_s - self.start_s) / _MARGIN_RAMP_S, 0), 1)
+        return self.kw - self.margin_kw * _MARGIN_HELD_BACK * early
 
 
 class Rotation:
@@ -77,6 +84,7 @@ class Rotation:
             phase=self.phase(now_s),
             delivering_kw=round(self._delivering_kw, 2),
             now_kw=round(self._below_kw, 2),
+            aim_kw=round(self.task.aim_kw(now_s), 2),
         )
 
     def trim(self, now_s: float, factor: float) -> None:
@@ -92,7 +100,7 @@ class Rotation:
             self._regulate(now_s, fridges, apply, phase == "holding")
         for fridge in fridges:
             precooler, guard = fridge.precooler, fridge.guard
-            if phase == "waiting" and task.precool and task.start_s - now_s <= PRECOOL_S:
+            if phase == "waiting" and fridge.name in task.precool and task.start_s - now_s <= PRECOOL_S:
                 due = task.start_s - now_s >= LEAST_PRECOOL_S
                 if due and not precooler.is_active and precooler.begin(guard.limits):
                     self._tell(fridge, ShedChange(shed=task.shed, state="precooling"), apply)
@@ -107,21 +115,26 @@ class Rotation:
 
     def _regulate(self, now_s: float, fridges: Sequence[Fridge], apply: Apply, holding: bool) -> None:
         counted = [fridge for fridge in fridges if fridge.counts(now_s)]
-        usual_kw = sum(fridge.habit.expected_kw(now_s, fridge.swing_kw) for fridge in counted)
+        # One that the event has not touched is its own baseline, and forecasting it would only add error.
+        touched = [fridge for fridge in counted if fridge.in_event]
+        usual_kw = sum(fridge.habit.expected_kw(now_s, fridge.swing_kw) for fridge in touched)
+        mean_kw = sum(fridge.habit.mean_kw for fridge in counted)
         trimmed = holding and now_s < self._trim_until_s
-        goal_kw = self.task.kw * (self._trim if trimmed else 1) if holding else -_REBOUND_SHARE * usual_kw
+        goal_kw = (
+            self.task.aim_kw(now_s) * (self._trim if trimmed else 1) if holding else -_REBOUND_SHARE * mean_kw
+        )
         # The books are kept on what was measured: `drawn_kw` knows of stops early and of starts late.
-        below_kw = self._below_kw = usual_kw - sum(fridge.measured_kw for fridge in counted)
+        below_kw = self._below_kw = usual_kw - sum(fridge.measured_kw for fridge in touched)
         elapsed_s = 0 if self._stepped_s is None else now_s - self._stepped_s
         self._stepped_s = now_s
         self._delivering_kw += (below_kw - self._delivering_kw) * (
             1 - math.exp(-elapsed_s / _DELIVERY_MEAN_S)
         )
         # While the cloud trims, it keeps the books for the whole estate, and two bookkeepers would fight.
-        most_kws = 0 if trimmed else _MOST_OWED_S * sum(fridge.habit.mean_kw for fridge in counted)
+        most_kws = 0 if trimmed else _MOST_OWED_S * mean_kw
         self._owed_kws = min(max(self._owed_kws + (goal_kw - below_kw) * elapsed_s, -most_kws), most_kws)
         wanted_kw = (
-            goal_kw - usual_kw + sum(fridge.drawn_kw for fridge in counted) + self._owed_kws / _CATCH_UP_S
+            goal_kw - usual_kw + sum(fridge.drawn_kw for fridge in touched) + self._owed_kws / _CATCH_UP_S
         )
 
         held = [fridge for fridge in fridges if fridge.guard.shed_id]
