@@ -60,7 +60,12 @@ def _train(session: Session, job: TrainingJob, histories: "list[History]") -> di
     trained = trainer(job.app).train(histories, data=data, previous=previous, quick=job.quick)
     model = models.add_model(session, trained.bundle.data)
     # Someone may have deployed by hand meanwhile, and the comparison was not with their model.
-    deployed = job.deploy and trained.better and models.estate_model(session, job.app) == running
+    deployed = (
+        job.deploy
+        and trained.better
+        and not trained.held_back
+        and models.estate_model(session, job.app) == running
+    )
     if deployed:
         models.deploy(session, model.id)
     verdict = (
@@ -68,6 +73,8 @@ def _train(session: Session, job: TrainingJob, histories: "list[History]") -> di
         if trained.better
         else "It did not beat the running model."
     )
+    if trained.held_back:
+        verdict += f" It is not deployed: {trained.held_back}"
     return {"model": model.id, "previous": running, "deployed": deployed, "message": verdict}
 
 

@@ -137,7 +137,9 @@ def train(
     described = f"{sum(len(log.time_ms) for _, log, _ in logs):,} rows of {len(logs)} files"
     histories = [history for *_, history in logs]
     with progress_bar() as progress:
-        bundle, _, remark = chosen.train(histories, seed=seed, data=described, quick=quick, progress=progress)
+        bundle, _, remark, _ = chosen.train(
+            histories, seed=seed, data=described, quick=quick, progress=progress
+        )
     if remark:
         say(remark)
     write_atomically(out, bundle.data)

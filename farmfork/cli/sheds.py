@@ -125,6 +125,34 @@ def start(
 
 
 @sheds.command()
+def change(
+    shed: str,
+    kw: Annotated[float | None, typer.Option(help="The new level.")] = None,
+    minutes: Annotated[float | None, typer.Option(help="The new length, from its start.")] = None,
+    data: Data = DEFAULT_DATA,
+    as_json: Json = False,
+) -> None:
+    """Change an event's level or length, without releasing anything meanwhile."""
+    from datetime import timedelta
+
+    from farmfork_cloud.apps.fridges.records import Shed
+    from farmfork_cloud.apps.fridges.sheds import ShedRequest, change_shed
+    from farmfork_protocols.base import EPOCH, to_iso
+
+    with estate(data) as session:
+        old = session.need(Shed, shed)
+        request = ShedRequest(
+            kw=old.kw if kw is None else kw,
+            minutes=(old.end_ms - old.time_ms) / 60_000 if minutes is None else minutes,
+            start=EPOCH + timedelta(milliseconds=old.time_ms),
+            sites=old.sites,
+            precool=old.precool,
+        )
+        new = change_shed(session, shed, request)
+    show({"id": new.id, "start": to_iso(new.time_ms), "end": to_iso(new.end_ms), "kw": new.kw}, as_json)
+
+
+@sheds.command()
 def stop(
     shed: Annotated[
         str | None, typer.Argument(help="Its id. With none: every event, and the frequency plan.")

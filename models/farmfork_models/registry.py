@@ -32,6 +32,7 @@ class Trained(NamedTuple):
     bundle: Bundle
     better: bool  # than the previous bundle, on the same held-out time; true if there was none
     remark: str = ""  # for the user, such as which candidates were left out
+    held_back: str = ""  # why it should not take over by itself, even if it is better
 
 
 # Told what is starting, and the share of the steps that are done.

@@ -236,3 +236,14 @@ def test_the_bound_holds_on_later_simulated_sheds_and_defrosts(sheds_per_day):
     assert found["rise_bound_too_long_pct"] <= 7
     assert found["bound_mean_s"] > cautious["bound_mean_s"]
     assert cautious["bound_too_long_pct"] <= 5
+
+
+@pytest.mark.parametrize(("switch_offs_per_day", "held_back"), [(0, True), (6, False)])
+def test_a_model_that_has_seen_no_shed_is_held_back_if_it_would_refuse_them(switch_offs_per_day, held_back):
+    fleet = Fleet(6, 0, start_s=1_800_000_000)
+    histories = [
+        History.from_blocks(block.device, [block], fleet.limits(index).model_dump())
+        for index, block in enumerate(record(fleet, 2 * 86_400, 30, switch_offs_per_day=switch_offs_per_day))
+    ]
+    trained = train(histories, data="simulated", previous=Bundle(TRAINER.starter()))
+    assert trained.better and bool(trained.held_back) == held_back

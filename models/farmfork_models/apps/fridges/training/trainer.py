@@ -7,6 +7,7 @@ from itertools import compress
 from pydantic import JsonValue
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
+from farmfork_models.apps.fridges.flexibility.assessment import assess
 from farmfork_models.apps.fridges.predictor import LEAD_S, SHIPPED, FridgePredictor
 from farmfork_models.apps.fridges.training.candidates import entrants
 from farmfork_models.apps.fridges.training.episodes import MAX_RESTS, Episode, Trace, mine, probe_of
@@ -30,6 +31,8 @@ MIN_EPISODES = 10
 # A large fleet shares this many rests, down to MIN_RESTS a fridge.
 FLEET_RESTS, MIN_RESTS = 20_000, 20
 PREVIOUS = "previous"
+_REHEARSED_FRIDGES = 100
+_HELD_BACK = "it has seen no shed, so its bound would refuse most of them. Retrain after a few events."
 
 _EPISODE = (
     "An episode is a defrost, a shed, a compressor's rest or, in a log with no flags, a warm-up of 2 K."
@@ -67,7 +70,21 @@ def train(
         bundle = learn(training, held_out, rivals, candidates, seed=seed, data=data, report=progress)
     progress("Done", 1)
     losses = {figure.model: figure.value for figure in bundle.manifest.figures if figure.metric == LOSS}
-    return Trained(bundle, previous is None or losses[SHIPPED] < losses[PREVIOUS], remark)
+    better = previous is None or losses[SHIPPED] < losses[PREVIOUS]
+    held_back = _HELD_BACK if previous and better and _prevents_sheds(bundle, previous, histories) else ""
+    return Trained(bundle, better, remark, held_back)
+
+
+def _prevents_sheds(bundle: Bundle, previous: Bundle, histories: Sequence[History]) -> bool:
+    """A bound that has seen no shed can be too short to allow the sheds that it would learn from."""
+    if any((history.columns["shed"] == 1).any() for history in histories if "shed" in history.columns):
+        return False
+    enrolled = [history for history in histories if history.settings][:_REHEARSED_FRIDGES]
+    new_kw, old_kw = (
+        sum(found.kw[0] for found in assess(enrolled, _open(one), [1800]).values())
+        for one in (bundle, previous)
+    )
+    return new_kw < old_kw / 2
 
 
 def evaluate(bundle: Bundle, histories: Sequence[History]) -> list[Figure]:
