@@ -19,6 +19,7 @@ from farmfork_cloud.apps.fridges.sheds import (
 )
 from farmfork_cloud.operations import models
 from farmfork_cloud.operations.devices import enrol_device
+from farmfork_cloud.operations.session import Conflict
 from farmfork_cloud.stores.records import scan
 from farmfork_edge.messages import CLOUD
 from farmfork_models.registry import trainer
@@ -264,3 +265,35 @@ def test_precooling_after_a_shed_follows_a_lower_limit_that_is_raised(chain, pas
     world.each_tick.append(lambda: lowest_c.append(fleet.air_c.min()))
     world.run(3000)
     assert -25 < min(lowest_c) < -24.2
+
+
+def test_a_request_just_past_the_offer_keeps_what_is_firm(chain):
+    kw = offered_kw(chain, start=later(chain, 60))
+    request = ShedRequest(kw=kw + 0.2, minutes=30, start=later(chain, 60))
+    assert offers.dry_run(chain.world.session, request).firm_kw >= kw
+
+
+def test_a_fridge_added_after_the_start_is_not_counted_as_precooled(chain):
+    records = chain.world.stores.records
+    for known in scan(records, Flexibility):
+        known.precooled_kw = [kw * 3 for kw in known.firm_kw]
+        assert records.replace(known)
+    begin = later(chain, 20)
+    shed = start(chain, 2, start=begin)
+    chain.world.run(1260)
+
+    def precooled():
+        return {device for share in record(chain, shed).shares.values() for device in share.precool}
+
+    before = precooled()
+    change_shed(chain.world.session, shed, ShedRequest(kw=100, minutes=30, start=begin))
+    chain.world.run(20)
+    used = sum(len(share.devices) for share in record(chain, shed).shares.values())
+    assert precooled() == before and 0 < len(before) < used
+
+
+def test_an_operator_cannot_change_what_openadr_would_change_back(chain):
+    request = ShedRequest(kw=2, minutes=30)
+    shed = start_shed(chain.world.session, request, source="openadr")
+    with pytest.raises(Conflict, match="OpenADR"):
+        change_shed(chain.world.session, shed.id, request)

@@ -113,3 +113,15 @@ def test_the_agents_process_stays_light_and_reports_to_nobody(tmp_path):
         "amqtt",
         "farmfork_cloud",
     }
+
+
+def test_a_shed_is_changed_in_level_and_keeps_its_period(tmp_path):
+    for command in ("device add dairy --kind fridge", "fridge enrol dairy --limit 8"):
+        farmfork("--data", tmp_path, *command.split())
+    (shed,) = json_lines(
+        farmfork(
+            "--data", tmp_path, *["shed", "start", "--kw", "5", "--minutes", "30", "--in", "60", "--json"]
+        )
+    )
+    (changed,) = json_lines(farmfork("--data", tmp_path, "shed", "change", shed["id"], "--kw", 3, "--json"))
+    assert (changed["kw"], changed["start"], changed["end"]) == (3, shed["start"], shed["end"])

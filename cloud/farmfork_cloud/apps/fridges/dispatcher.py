@@ -157,15 +157,17 @@ class Dispatcher:
         grown = basis != shed.basis and (basis[:1] != shed.basis[:1] or shed.planned_kw < shed.kw)
         if not (short or dropped or grown or trust != shed.trust):
             return
-        notice_ms = shed.time_ms - (shed.precool_from_ms or now_ms) if shed.precool else 0
+        begun_ms = (
+            shed.precool_from_ms if shed.precool and (shed.precool_from_ms or now_ms) < now_ms else None
+        )
+        begun = {device for share in shed.shares.values() for device in share.precool if begun_ms}
         occasion = Occasion(
             shed.time_ms,
             shed.end_ms,
             shed.sites,
-            notice_ms,
-            precooling={
-                device for share in shed.shares.values() for device in share.precool if shed.precool_from_ms
-            },
+            (shed.time_ms - now_ms) * shed.precool,
+            precooling=begun,
+            precooling_ms=shed.time_ms - (begun_ms or shed.time_ms),
             shed=shed.id,
             trust=trust | dict.fromkeys(shed.withdrawn, 0),
         )
@@ -181,6 +183,8 @@ class Dispatcher:
         for name in shares.keys() & idle.keys() if shed.state == "active" else ():
             # Fridges that have been off stay in, or their recovery would go unseen and undo the others' work.
             shares[name].devices = sorted({*shares[name].devices, *idle[name].devices})
+        for share in (idle | shares).values() if shed.state == "active" else ():
+            share.precool = sorted(begun.intersection(share.devices))
         shed.shares = {
             name: share.model_copy(update={"version": version}) for name, share in (idle | shares).items()
         }

@@ -61,7 +61,7 @@ def firm_kw(pool: Pool) -> float:
 def worth_precooling(plain: Pool, cooled: Pool) -> NDArray[np.bool_]:
     """Pre-cooling stores cold but ages the forecast, which can add more to the margin than it gives."""
     gain_kw = (cooled.level_kw - plain.level_kw) * (1 - MARGIN_SHARE)
-    variance = np.sum(plain.error_kw**2)
+    variance = np.sum(plain.error_kw[plain.level_kw > 0] ** 2)
     cost_kw = MARGIN_DEVIATIONS * (
         np.sqrt(variance + cooled.error_kw**2 - plain.error_kw**2) - np.sqrt(variance)
     )

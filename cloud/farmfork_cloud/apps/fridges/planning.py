@@ -3,10 +3,13 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from farmfork_cloud.apps.fridges import planner
 from farmfork_cloud.apps.fridges.estate import Estate
@@ -37,8 +40,14 @@ class Occasion:
     precool_ms: int = 0  # the notice, if it is to be used for pre-cooling
     frequency: bool = False  # at any moment, and at once
     precooling: Set[str] = frozenset()  # fridges that have begun, and so are no longer a choice
+    precooling_ms: int = 0  # how long those will have had
     shed: str = ""  # if it is already on record
     trust: Mapping[str, float] = field(default_factory=dict)  # by gateway; under 1 for one that falls short
+
+
+class _Option(NamedTuple):
+    pool: planner.Pool
+    precooled: NDArray[np.bool_]
 
 
 class Candidates:
@@ -65,35 +74,45 @@ class Candidates:
         numbers, usual_kw, swing_kw, wander_kw = np.array([row[1:] for row in rows], float).reshape(-1, 4).T
         places = numbers.astype(np.intp)
         trust = np.array([occasion.trust.get(name, 1) for name in self.gateways], float)[places]
-        plain_kw, precooled_kw = _rehearsed_kw(estate, self.devices, occasion) * trust
+        plain_kw, cooled_kw = _rehearsed_kw(estate, self.devices, occasion) * trust
 
-        def pool(rehearsed_kw: planner.Floats, precool_s: float) -> planner.Pool:
+        def option(precool_s: planner.Floats) -> _Option:
             age_s = precool_s + (occasion.end_ms - occasion.start_ms) / 1000
-            missed_kw = wander_kw * (1 - math.exp(-age_s / _FORECAST_LASTS_S))
+            missed_kw = wander_kw * (1 - np.exp(-age_s / _FORECAST_LASTS_S))
             error_kw = np.hypot(missed_kw, swing_kw * _STEP_ERROR_SHARE)
-            return planner.Pool(places, usual_kw * (trust > 0), error_kw, rehearsed_kw)
-
-        self.pool = pool(plain_kw, 0)
-        self._precooled = occasion.precooling
-        self._all_cooled: planner.Pool | None = None
-        if occasion.precool_ms >= LEAST_PRECOOL_S * 1000:
-            self._all_cooled = cooled = pool(precooled_kw, min(occasion.precool_ms / 1000, PRECOOL_S))
-            begun = np.array([device in occasion.precooling for device in self.devices], bool)
-            chosen = begun | planner.worth_precooling(self.pool, cooled)
-            self.pool = replace(
-                cooled,
-                error_kw=np.where(chosen, cooled.error_kw, self.pool.error_kw),
-                rehearsed_kw=np.where(chosen, precooled_kw, plain_kw),
+            rehearsed_kw = plain_kw + (cooled_kw - plain_kw) * precool_s / PRECOOL_S
+            return _Option(
+                planner.Pool(places, usual_kw * (trust > 0), error_kw, rehearsed_kw), precool_s > 0
             )
-            self._precooled = set(compress(self.devices, chosen.tolist()))
+
+        begun = np.array([device in occasion.precooling for device in self.devices], bool)
+        begun_s = begun * float(min(occasion.precooling_ms / 1000, PRECOOL_S))
+        self._fullest = option(begun_s)
+        self._options = [self._fullest]
+        if (notice_s := min(occasion.precool_ms / 1000, PRECOOL_S)) >= LEAST_PRECOOL_S:
+            # NaN, for a fridge with no fitted model, counts as a gain.
+            fullest_s = np.where(begun | (cooled_kw <= plain_kw), begun_s, notice_s)
+            self._fullest = option(fullest_s)
+            worth = planner.worth_precooling(self._options[0].pool, self._fullest.pool)
+            self._options.append(option(np.where(worth, fullest_s, begun_s)))
+
+    @cached_property
+    def pool(self) -> planner.Pool:
+        """With whatever pre-cooling makes the most firm."""
+        return max((option.pool for option in self._options), key=planner.firm_kw)
 
     def share_out(self, kw: float) -> tuple[dict[str, Share], float]:
         """The shares by gateway, and how much of `kw` is firm."""
-        pool, precooled = self.pool, self._precooled
-        if self._all_cooled and kw > planner.firm_kw(pool):
-            # Past what is firm, the mean is what is left to raise, and every fridge's cold raises it.
-            pool, precooled = self._all_cooled, set(self.devices)
-        plan, devices = planner.plan(pool, kw), defaultdict(list)
+        # Out of all reach, the mean is what is left to raise, and every fridge's cold raises it.
+        out_of_reach = all(kw > option.pool.level_kw.sum() for option in self._options)
+        plan, cooled = max(
+            (
+                (planner.plan(pool, kw), cooled)
+                for pool, cooled in ([self._fullest] if out_of_reach else self._options)
+            ),
+            key=lambda tried: (tried[0].firm_kw, -len(tried[0].chosen)),
+        )
+        precooled, devices = set(compress(self.devices, cooled.tolist())), defaultdict(list)
         for place, number in zip(plan.chosen.tolist(), self.pool.gateway[plan.chosen].tolist(), strict=True):
             devices[number].append(self.devices[place])
         shares = {
@@ -130,7 +149,7 @@ def _taken(estate: Estate, occasion: Occasion) -> set[str]:
 
 
 def _rehearsed_kw(estate: Estate, devices: list[str], occasion: Occasion) -> planner.Floats:
-    """A row without pre-cooling, and one with as much as the notice allows."""
+    """A row without pre-cooling, and one with an hour of it."""
     rehearsed_kw = np.full((2, len(devices)), math.nan)
     places = [place for place, device in enumerate(devices) if device in estate.flexibility]
     known = [estate.flexibility[devices[place]] for place in places]
@@ -140,10 +159,7 @@ def _rehearsed_kw(estate: Estate, devices: list[str], occasion: Occasion) -> pla
     # Between rehearsed durations the energy is interpolated. Past the longest, no more energy is counted on.
     minutes = max(duration_s / 60, DURATIONS_MIN[0])
     weights = np.array([np.interp(minutes, DURATIONS_MIN, row) for row in np.diag(DURATIONS_MIN)]) / minutes
-    kw = np.tile(np.array([record.firm_kw for record in known]) @ weights, (2, 1))
-    if occasion.precool_ms >= LEAST_PRECOOL_S * 1000:
-        notice = min(occasion.precool_ms / 1000 / PRECOOL_S, 1)
-        kw[1] += notice * (np.array([record.precooled_kw for record in known]) @ weights - kw[0])
+    kw = np.array([[record.firm_kw for record in known], [record.precooled_kw for record in known]]) @ weights
 
     owner = np.repeat(np.arange(len(known)), [len(record.defrosts.starts_s) for record in known])
     width_s = (

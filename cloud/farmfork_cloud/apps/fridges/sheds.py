@@ -8,7 +8,7 @@ from farmfork_cloud.apps.fridges.records import RUNNING, FrequencyPlan, Shed
 from farmfork_cloud.operations.session import Conflict, Session
 from farmfork_cloud.records import Device, Site, StoredEvent
 from farmfork_cloud.stores.records import scan, update
-from farmfork_protocols.apps.fridges import ShedChange
+from farmfork_protocols.apps.fridges import PRECOOL_S, ShedChange
 from farmfork_protocols.base import id_for, to_ms
 from farmfork_protocols.errors import InputError
 
@@ -83,7 +83,13 @@ def start_shed(
     return shed
 
 
-def change_shed(session: Session, shed_id: str, request: ShedRequest) -> Shed:
+def change_shed(
+    session: Session,
+    shed_id: str,
+    request: ShedRequest,
+    *,
+    source: Literal["operator", "openadr"] = "operator",
+) -> Shed:
     """Another level or period, without releasing anything meanwhile. One that has begun keeps its start."""
     session.require("operator")
     now_ms, sites = session.now_ms(), site_ids(session, request.sites)
@@ -92,9 +98,14 @@ def change_shed(session: Session, shed_id: str, request: ShedRequest) -> Shed:
     def change(shed: Shed) -> None:
         if shed.state not in RUNNING or shed.source == "frequency":
             raise Conflict(f"Shed {shed.id} can no longer be changed.")
+        if shed.source != source:
+            raise Conflict(
+                f"Shed {shed.id} follows OpenADR, which would undo a change. Stop it, or opt sites out."
+            )
         if shed.time_ms > now_ms:
-            moved = abs(shed.time_ms - start_ms) > 60_000 or not request.precool
-            shed.time_ms, shed.precool_from_ms = start_ms, None if moved else shed.precool_from_ms
+            begun = (shed.precool_from_ms or now_ms) < now_ms
+            goes_on = begun and request.precool and start_ms - now_ms <= PRECOOL_S * 1000
+            shed.time_ms, shed.precool_from_ms = start_ms, shed.precool_from_ms if goes_on else None
         elif start_ms > now_ms:
             raise Conflict(f"Shed {shed.id} has begun. Stop it, and start another.")
         shed.kw, shed.end_ms, shed.sites, shed.precool = request.kw, end_ms, sites, request.precool

@@ -53,7 +53,8 @@ class Task:
     margin_kw: float = 0
 
     def aim_kw(self, now_s: float) -> float:
-        early = min(max(1 - (now_s - self.start_s) / _MARGIN_RAMP_S, 0), 1)
+        ramp_s = min(_MARGIN_RAMP_S, max(self.end_s - self.start_s, 1) / 2)
+        early = min(max(1 - (now_s - self.start_s) / ramp_s, 0), 1)
         return self.kw - self.margin_kw * _MARGIN_HELD_BACK * early
 
 

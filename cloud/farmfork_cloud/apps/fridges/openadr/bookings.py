@@ -137,4 +137,4 @@ def carry_out(session: Session, booking: Booking) -> None:
         return
     wish = (booking.kw, max(booking.start_ms, now_ms), booking.end_ms, booking.sites, booking.precool)
     if wish != (shed.kw, max(shed.time_ms, now_ms), shed.end_ms, shed.sites, shed.precool):
-        sheds.change_shed(session, shed.id, request)
+        sheds.change_shed(session, shed.id, request, source="openadr")

@@ -32,7 +32,7 @@ MIN_EPISODES = 10
 FLEET_RESTS, MIN_RESTS = 20_000, 20
 PREVIOUS = "previous"
 _REHEARSED_FRIDGES = 100
-_HELD_BACK = "it has seen no shed, so its bound would refuse most of them. Retrain after a few events."
+_HELD_BACK = "it has seen few sheds, so its bound would refuse most of them. Retrain after a few events."
 
 _EPISODE = (
     "An episode is a defrost, a shed, a compressor's rest or, in a log with no flags, a warm-up of 2 K."
@@ -76,10 +76,13 @@ def train(
 
 
 def _prevents_sheds(bundle: Bundle, previous: Bundle, histories: Sequence[History]) -> bool:
-    """A bound that has seen no shed can be too short to allow the sheds that it would learn from."""
-    if any((history.columns["shed"] == 1).any() for history in histories if "shed" in history.columns):
-        return False
+    """A bound that has seen few sheds can be too short to allow the sheds that it would learn from."""
     enrolled = [history for history in histories if history.settings][:_REHEARSED_FRIDGES]
+    shed = sum(
+        bool((history.columns["shed"] == 1).any()) for history in enrolled if "shed" in history.columns
+    )
+    if shed >= len(enrolled) / 2:
+        return False
     new_kw, old_kw = (
         sum(found.kw[0] for found in assess(enrolled, _open(one), [1800]).values())
         for one in (bundle, previous)
