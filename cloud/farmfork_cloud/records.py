@@ -5,6 +5,7 @@ from typing import ClassVar, Literal
 from pydantic import JsonValue
 
 from farmfork_cloud.stores.records import Record
+from farmfork_protocols.alarms import AlarmSettings
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.manifest import Figure
 from farmfork_protocols.uplink import Health
@@ -34,6 +35,7 @@ class Device(Record):
     device_kind: str
     gateway: str = ""  # empty for one known only from imported files
     settings: dict[str, JsonValue] | None = None  # its application's, once enrolled
+    alarms: AlarmSettings = AlarmSettings()
 
 
 class Credential(Record):

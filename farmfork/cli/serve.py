@@ -53,16 +53,20 @@ def demo(
     seconds: Annotated[
         float | None, typer.Option("--for", min=0, metavar="SECONDS", help="Stop after this long.")
     ] = None,
+    influxdb: Annotated[
+        str | None, typer.Option(metavar="URL", help="Store readings there, in a new database.")
+    ] = None,
     data: Annotated[Path | None, typer.Option(hidden=True)] = None,
     as_json: Json = False,
 ) -> None:
     """Run a simulated store, on throwaway state and free ports."""
     stop = stop_on_signal()
     from farmfork.scenarios.demo import run_demo
+    from farmfork.scenarios.live import Servers
 
     if data:
         say(f"The demo uses throwaway state, and leaves {data} alone.")
-    show(run_demo(seconds, stop, say), as_json)
+    show(run_demo(seconds, stop, say, Servers(influxdb=influxdb)), as_json)
 
 
 @app.command()

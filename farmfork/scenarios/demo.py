@@ -18,11 +18,11 @@ _BETWEEN_SHEDS_S = 30 * 60
 _BETWEEN_TRAININGS_S = 6 * 3600
 
 
-def run_demo(seconds: float | None, stop: threading.Event, say: Say) -> dict[str, object]:
+def run_demo(seconds: float | None, stop: threading.Event, say: Say, servers: Servers) -> dict[str, object]:
     say(
         f"Starting a broker, a gateway and a cloud. The store is simulated, and its clock runs {SPEED} times fast."
     )
-    with live_system(Servers()) as live:
+    with live_system(servers) as live:
         return asyncio.run(_Demo(live, say).run(seconds, stop))
 
 

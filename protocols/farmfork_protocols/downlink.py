@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
+from farmfork_protocols.alarms import AlarmSettings, GatewayChannel
 from farmfork_protocols.base import Digest, Id, Message, TimeMs
 from farmfork_protocols.blobs import Chunk
 
@@ -38,6 +39,8 @@ class DesiredDevice(Message):
     kind: str
     password_hash: str
     settings: dict[str, JsonValue] | None = None  # its application's, once enrolled
+    name: str = ""
+    alarms: AlarmSettings = AlarmSettings()  # with its application's rules merged in
 
 
 class DesiredModel(Message):
@@ -53,6 +56,8 @@ class DesiredState(Message):
     zone: str = "UTC"  # the site's, for device times that have no offset
     devices: dict[Id, DesiredDevice] = {}
     models: list[DesiredModel] = []
+    site_name: str = ""
+    channels: list[GatewayChannel] = []
 
 
 class ChunkReply(Message):

@@ -22,9 +22,15 @@ class CloudApp:
     routers: list[str]
     checks: list[str]  # (session) -> what is wrong and what to do, as pairs, for `status`
     analyses: list[str]  # (session, histories) -> a remark; run in the training process, after any training
+    rules: list[str]  # (kind, settings) -> the alarm rules that follow from an enrolment
+    consoles: list[str]  # a console.frame.Extension
+    dashboards: list[str]  # () -> a Grafana dashboard
+    metrics: list[str]  # (session) -> its present figures, for those dashboards
 
 
-def parts(kind: Literal["duties", "pollers", "routers", "checks"]) -> list[Any]:
+def parts(
+    kind: Literal["duties", "pollers", "routers", "checks", "rules", "consoles", "dashboards", "metrics"],
+) -> list[Any]:
     return [pkgutil.resolve_name(name) for app in APPS for name in getattr(cloud_app(app), kind)]
 
 

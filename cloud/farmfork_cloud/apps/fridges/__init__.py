@@ -19,4 +19,8 @@ APP = CloudApp(
     ],
     checks=[f"{__name__}.openadr.operations:problems", f"{__name__}.load.watch:problems"],
     analyses=[f"{__name__}.assessing:assess_fridges"],
+    rules=[],
+    consoles=[],
+    dashboards=[],
+    metrics=[],
 )

@@ -1,0 +1,78 @@
+"""Alarms: what to watch for, what happened, and whom to tell."""
+
+from typing import ClassVar, Literal, Self
+
+from pydantic import ConfigDict, Field, model_validator
+
+from farmfork_protocols.base import Id, Message, TimeMs
+from farmfork_protocols.events import EventData
+from farmfork_protocols.quantities import QUANTITIES
+
+MAX_RULES = 20
+_WEEK_S = 7 * 86_400
+
+Kind = Literal[
+    "high",
+    "low",
+    "sensor_fault",
+    "silent_probe",  # the device still talks, without this quantity
+    "silent_device",
+    "silent_devices",  # many of one gateway's at once
+    "silent_gateway",  # raised in the cloud
+]
+
+
+class Rule(Message):
+    """Limits on one quantity, in its own unit."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    quantity: str
+    above: float | None = None
+    below: float | None = None
+    delay_s: float = Field(default=900, ge=0, le=_WEEK_S, description="How long it must last.")
+    hysteresis: float = Field(default=0.5, ge=0, description="How far it must come back to clear.")
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        if self.quantity not in QUANTITIES:
+            raise ValueError(f"{self.quantity!r} is not a quantity; one is temperature_c")
+        if self.above is None and self.below is None:
+            raise ValueError("give a limit: above, below or both")
+        if self.above is not None and self.below is not None and self.below + self.hysteresis >= self.above:
+            raise ValueError("below must be under above, by more than the hysteresis")
+        return self
+
+
+class AlarmSettings(Message):
+    """One device's. A rule here takes the place of its application's rule for the same quantity."""
+
+    model_config = ConfigDict(extra="forbid")
+
+    rules: list[Rule] = Field(default=[], max_length=MAX_RULES)
+    silent_s: float | None = Field(
+        default=None, ge=0, le=_WEEK_S, description="Unset, it follows the device's own pace. 0 is never."
+    )
+
+
+class AlarmChange(EventData):
+    """The event's `device` is empty for an alarm about a whole gateway."""
+
+    type: ClassVar[str] = "alarm"
+
+    alarm: Id  # the same in the raising and the clearing, and new for each occurrence
+    state: Literal["raised", "cleared"]
+    kind: Kind
+    since_ms: TimeMs  # when the condition began, before any delay
+    quantity: str = ""
+    value: float | None = None  # the worst so far
+    limit: float | None = None
+    detail: str = ""
+
+
+class GatewayChannel(Message):
+    """Where a gateway sends its alarms by itself."""
+
+    name: str
+    url: str  # Apprise's
+    when: Literal["offline", "always"] = "offline"
