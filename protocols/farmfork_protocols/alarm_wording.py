@@ -1,0 +1,51 @@
+"""An alarm in plain words, the same from a gateway, the cloud and the console."""
+
+from farmfork_protocols.alarms import AlarmChange
+from farmfork_protocols.quantities import QUANTITIES
+
+_IRREGULAR = {
+    "co2_ppm": "CO₂",
+    "radiation_w_m2": "radiation",
+    "door_open": "door open",
+    "stem_um": "stem size",
+}
+
+
+def describe(change: AlarmChange, fahrenheit: bool = False) -> str:
+    """Without the device's name. A clearing is told in the past tense."""
+    verb = "is" if change.state == "raised" else "was"
+    quantity = _label(change.quantity)
+    match change.kind:
+        case "high" | "low":
+            value, limit = (
+                _amount(each, change.quantity, fahrenheit) for each in (change.value, change.limit)
+            )
+            side = "above" if change.kind == "high" else "below"
+            phrase = f"{quantity} {verb} {f'{value}, ' if value else ''}{side} {limit or 'its limit'}"
+        case "sensor_fault":
+            phrase = f"{quantity} sensor {verb} faulty"
+        case "silent_probe":
+            phrase = f"{quantity} {verb} missing from its readings"
+        case "silent_device":
+            phrase = f"device {verb} silent"
+        case "silent_devices":
+            phrase = f"many devices {'are' if change.state == 'raised' else 'were'} silent"
+        case "silent_gateway":
+            phrase = f"contact {verb} lost"
+    phrase = phrase.strip()
+    return phrase[0].upper() + phrase[1:] + (f" ({change.detail})" if change.detail else "")
+
+
+def _label(quantity: str) -> str:
+    return _IRREGULAR.get(quantity) or quantity.rsplit("_", 1)[0].replace("_", " ")
+
+
+def _amount(value: float | None, quantity: str, fahrenheit: bool) -> str:
+    if value is None:
+        return ""
+    unit = QUANTITIES[quantity].unit if quantity in QUANTITIES else ""
+    if fahrenheit and unit == "°C":
+        value, unit = value * 9 / 5 + 32, "°F"
+    # With hundredths, so that 8.04 does not look equal to a limit of 8.
+    number = f"{value:z,.2f}".rstrip("0").rstrip(".")
+    return number if unit in ("", "flag") else f"{number} {unit}"
