@@ -32,6 +32,16 @@ class Rule(Message):
     below: float | None = None
     delay_s: float = Field(default=900, ge=0, le=_WEEK_S, description="How long it must last.")
     hysteresis: float = Field(default=0.5, ge=0, description="How far it must come back to clear.")
+    # These three bear only on a temperature's upper limit.
+    defrost_s: float = Field(
+        default=3600, ge=0, le=_WEEK_S, description="The longest that a reported defrost excuses it."
+    )
+    recovery_s: float = Field(
+        default=1800, ge=0, le=_WEEK_S, description="How long afterwards it still does."
+    )
+    unflagged_delay_s: float = Field(
+        default=0, ge=0, le=_WEEK_S, description="The least delay if the device does not report defrosts."
+    )
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:

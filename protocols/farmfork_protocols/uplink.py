@@ -17,6 +17,7 @@ from farmfork_protocols.series import Block
 FRAME_VERSION = 1
 FRAME_HEADER_BYTES = 17
 MAX_FRAME_BYTES = 128_000
+MAX_HEALTH_ALARMS = 1000
 
 ColumnName = Annotated[str, Field(pattern="^[a-z][a-z0-9_]{0,63}$")]
 
@@ -112,6 +113,8 @@ class Health(Message):
     slots: list[SlotReport]
     device_broker: DeviceBroker | None = None
     apps: dict[str, JsonValue] = {}
+    # The ids of every active alarm, or None if there are too many to list.
+    alarms: list[str] | None = Field(default=None, max_length=MAX_HEALTH_ALARMS)
 
 
 class Batch(Message):
