@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from farmfork.config import is_running, settings_file
 from farmfork.edge import describe
 from farmfork.estate import LOCAL_GATEWAY, has_estate, open_estate
+from farmfork_cloud.alarms import checks
 from farmfork_cloud.apps import device_kinds, parts
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.operations.sites import gateway_view
@@ -76,6 +77,8 @@ def diagnose(data: Path) -> Iterator[Finding]:
     try:
         with open_estate(data) as session:
             yield from _gateways(session, local.gateway if local else LOCAL_GATEWAY if is_gateway else None)
+            yield from (Finding("problem", *problem) for problem in checks.problems(session))
+            yield from (Finding("warning", *warning) for warning in checks.warnings(session))
             yield from _recent_events(session)
             session.stores.series.ping()
             yield from _devices(session)

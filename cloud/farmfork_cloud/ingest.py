@@ -11,18 +11,21 @@ from dataclasses import dataclass, field
 from functools import partial
 from itertools import chain
 
+from pydantic import ValidationError
 from pydantic_core import to_json
 
+from farmfork_cloud.alarms.changes import store_changes
 from farmfork_cloud.estate import mark_changed, put
 from farmfork_cloud.records import Desired, Device, Gateway, GatewayStatus, Model, StoredEvent
 from farmfork_cloud.sender import Sender
 from farmfork_cloud.stores.opening import Stores
 from farmfork_cloud.uploads import store_chunk
+from farmfork_protocols.alarms import AlarmChange
 from farmfork_protocols.base import digest_of
 from farmfork_protocols.blobs import CHUNK_BYTES, Chunk, ChunkRequest
 from farmfork_protocols.downlink import Body, ChunkReply, Receipt
-from farmfork_protocols.errors import InputError, Unavailable
-from farmfork_protocols.events import Rejected
+from farmfork_protocols.errors import InputError, Unavailable, explain
+from farmfork_protocols.events import Event, Rejected
 from farmfork_protocols.packing import unpack
 from farmfork_protocols.series import Block
 from farmfork_protocols.topics import sender
@@ -34,6 +37,7 @@ log = logging.getLogger(__name__)
 
 # Frames are written together up to about this many readings, which bounds the memory of one turn.
 _READINGS_PER_WRITE = 20_000
+_NOT_ITS_DEVICE = "no device of this name is registered at this gateway"
 
 
 @dataclass
@@ -52,7 +56,7 @@ class Ingest:
     def __init__(self, stores: Stores, sender: Sender) -> None:
         self._stores = stores
         self._sender = sender
-        self._gateways: set[str] = set()
+        self._gateways: dict[str, Gateway] = {}  # a cache; a gateway never changes its site
         self._owners: dict[str, str] = {}  # a cache; a device never changes its gateway
         self.trouble = ""
 
@@ -87,9 +91,9 @@ class Ingest:
     def _take(self, message: Received) -> None:
         gateway, payload = sender(message.topic), message.payload
         if gateway not in self._gateways:
-            if not self._stores.records.get(Gateway, gateway):
+            if not (record := self._stores.records.get(Gateway, gateway)):
                 return  # with no receipt, it keeps its data until it is registered
-            self._gateways.add(gateway)
+            self._gateways[gateway] = record
         frame_id = frame_id_of(payload)
         try:
             if frame_id is None:
@@ -103,6 +107,7 @@ class Ingest:
                 StoredEvent(**{**dict(event), "id": f"{gateway}/{event.id}"}, gateway=gateway)
                 for event in batch.events
             )
+            self._note_alarms(gateway, batch.events)
         if batch.chunk and (refusal := store_chunk(self._stores, gateway, batch.chunk)):
             self._set_aside(gateway, "", "bad_blob", refusal, payload)
         if batch.request:
@@ -114,14 +119,27 @@ class Ingest:
             if self._owner(block.device) == gateway:
                 blocks.append(block)
             else:
-                detail = "no device of this name is registered at this gateway"
-                self._set_aside(gateway, block.device, "unknown_device", detail, to_json(block._asdict()))
+                self._set_aside(
+                    gateway, block.device, "unknown_device", _NOT_ITS_DEVICE, to_json(block._asdict())
+                )
         if frame_id and blocks:
             self._group.frames.append((gateway, frame_id))
             self._group.blocks += blocks
             self._group.readings += sum(len(block.time_ms) for block in blocks)
         elif frame_id:
             self._stored[gateway].append(frame_id)
+
+    def _note_alarms(self, gateway: str, events: list[Event]) -> None:
+        changes = []
+        for event in (event for event in events if event.type == AlarmChange.type):
+            if event.device and self._owner(event.device) != gateway:
+                self._set_aside(gateway, event.device, "unknown_device", _NOT_ITS_DEVICE, to_json(event))
+                continue
+            try:
+                changes.append((event, AlarmChange.model_validate(event.data)))
+            except ValidationError as error:
+                self._set_aside(gateway, event.device, "malformed", explain(error), to_json(event))
+        store_changes(self._stores.records, self._gateways[gateway], changes, self._now.wall_ms)
 
     def _owner(self, device: str) -> str | None:
         if (

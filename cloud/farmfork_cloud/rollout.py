@@ -3,10 +3,13 @@
 A gateway that misses the message says so in its next health report, and ingest answers that.
 """
 
+from farmfork_cloud.alarms.operations import effective_rules
+from farmfork_cloud.alarms.records import Channel
 from farmfork_cloud.estate import edition, put
 from farmfork_cloud.records import Credential, Deployment, Desired, Device, Gateway, GatewayStatus, Site
 from farmfork_cloud.sender import Sender
 from farmfork_cloud.stores.records import RecordStore, scan
+from farmfork_protocols.alarms import GatewayChannel
 from farmfork_protocols.downlink import DesiredDevice, DesiredModel, DesiredState
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Publish
@@ -22,14 +25,19 @@ class Rollout:
         records = self._records
         if (current := edition(records, now.mono_s)) == self._done:
             return []
-        zones = {site.id: site.zone for site in scan(records, Site)}
+        sites = {site.id: site for site in scan(records, Site)}
+        channels = [channel for channel in scan(records, Channel) if channel.sender != "cloud"]
         hashes = {login.device: login.password_hash for login in scan(records, Credential)}
         deployments = list(scan(records, Deployment))
         messages = []
         for gateway in scan(records, Gateway):
             devices = {
                 device.id: DesiredDevice(
-                    kind=device.device_kind, password_hash=hashes[device.id], settings=device.settings
+                    kind=device.device_kind,
+                    password_hash=hashes[device.id],
+                    settings=device.settings,
+                    name=device.name,
+                    alarms=effective_rules(device),
                 )
                 for device in scan(records, Device, {"gateway": gateway.id})
                 if device.id in hashes
@@ -38,8 +46,14 @@ class Rollout:
             version = stored.state.version if stored else 0
             reported = status.health.desired_version if status else 0
             models = _models(deployments, gateway.id, devices)
+            site = sites.get(gateway.site) or Site(id=gateway.site, name=gateway.site)
             state = DesiredState(
-                version=version, zone=zones.get(gateway.site, "UTC"), devices=devices, models=models
+                version=version,
+                zone=site.zone,
+                devices=devices,
+                models=models,
+                site_name=site.name,
+                channels=[_for_gateway(channel) for channel in channels if channel.covers(site.id)],
             )
             if stored is None or state != stored.state or reported > version:
                 state = state.model_copy(update={"version": max(version, reported, now.wall_ms) + 1})
@@ -47,6 +61,12 @@ class Rollout:
                 messages.append(self._sender.send(gateway.id, state))
         self._done = current
         return messages
+
+
+def _for_gateway(channel: Channel) -> GatewayChannel:
+    return GatewayChannel(
+        name=channel.name, url=channel.url, when="always" if channel.sender == "gateway" else "offline"
+    )
 
 
 def _models(

@@ -9,8 +9,11 @@ from functools import partial
 from pathlib import Path
 from typing import Self
 
+from farmfork_cloud.alarms.notifier import Notifier
+from farmfork_cloud.alarms.watch import Watch
 from farmfork_cloud.apps import APPS, parts
 from farmfork_cloud.control import Control, Duty
+from farmfork_cloud.grafana.recorder import Recorder
 from farmfork_cloud.ingest import Ingest
 from farmfork_cloud.operations.models import ensure_starter
 from farmfork_cloud.operations.session import Session
@@ -33,6 +36,8 @@ from farmfork_runtime.settings import Connection
 log = logging.getLogger(__name__)
 
 _CONTROL_EVERY_S = 0.1
+_NOTIFY_EVERY_S = 0.1
+_LAST_NOTICES_S = 2
 
 
 def load_signer(folder: Path) -> Signer:
@@ -85,12 +90,17 @@ class CloudService:
         self._cleanup.callback(control.resign)
         self._cleanup.callback(training.stop)
         self._run(control, ())
+        self._spawn("recorder", partial(self._poll, Recorder(session, self._settings), control))
+        notifier = Notifier(session)
+        self._cleanup.callback(notifier.wait, _LAST_NOTICES_S)
+        self._spawn("notifier", partial(self._poll, notifier, control, _NOTIFY_EVERY_S))
+        self._spawn("watch", partial(self._poll, Watch(session, self._is_listening), control))
         for build in parts("pollers"):
             self._spawn(build.__name__, partial(self._poll, build(session), control))
 
-    def _poll(self, poller: Callable[[], None], control: Control) -> None:
+    def _poll(self, poller: Callable[[], None], control: Control, every_s: float = 1) -> None:
         trouble = ""
-        while not self._stop.wait(1):
+        while not self._stop.wait(every_s):
             try:
                 if control.is_leading:
                     poller()
@@ -126,8 +136,11 @@ class CloudService:
         self._spawn("api", lambda: server.run([listener]))
         self._cleanup.callback(setattr, server, "should_exit", True)
 
+    def _is_listening(self) -> bool:
+        return not any(host.links[LINK].trouble for host in self._hosts)
+
     def waiting_for(self) -> list[str]:
-        parts = ["broker"] if any(host.links[LINK].trouble for host in self._hosts) else []
+        parts = [] if self._is_listening() else ["broker"]
         for name, store in (("record store", self._stores.records), ("series store", self._stores.series)):
             try:
                 store.ping()

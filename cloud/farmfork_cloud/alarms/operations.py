@@ -46,6 +46,16 @@ class ChannelView(BaseModel):
     last_error: str
 
 
+def alarm_filter(session: Session, state: str | None, site: str | None, device: str | None) -> dict[str, str]:
+    """For the record store, from names or ids."""
+    where = {
+        "state": state,
+        "site": site and session.need(Site, id_for(site)).id,
+        "device": device and find_device(session, device).id,
+    }
+    return {field: value for field, value in where.items() if value}
+
+
 def acknowledge(session: Session, alarm_id: str, note: str) -> Alarm:
     """Ends reminders and escalation. The first note stands."""
     session.require("operator")
@@ -136,7 +146,7 @@ def add_channel(session: Session, request: NewChannel) -> ChannelView:
 
 
 def remove_channel(session: Session, name: str) -> None:
-    """What waits for it is dropped."""
+    """What waits for it is dropped. A new channel of the same name hears of every unanswered alarm."""
     session.require("admin")
     channel = session.need(Channel, id_for(name))
     session.audit("channel.remove", name=channel.name)
@@ -144,6 +154,13 @@ def remove_channel(session: Session, name: str) -> None:
     mark_changed(session.records)
     for notice in scan(session.records, Notice, {"channel": channel.id}):
         session.records.delete(Notice, notice.id)
+
+    def forget(alarm: Alarm) -> None:
+        alarm.told = [other for other in alarm.told if other != channel.id]
+
+    for alarm in scan(session.records, Alarm, {"state": "open"}):
+        if channel.id in alarm.told:
+            update(session.records, Alarm, alarm.id, forget)
 
 
 def send_test(session: Session, name: str) -> None:

@@ -45,7 +45,7 @@ class Alarm(Record):
     clearing: AlarmChange | None = (
         None  # with the worst value; None too if the gateway only stopped listing it
     )
-    silent_gateways: list[str] = []  # of a silent site, those that have not returned
+    silent_gateways: dict[str, int] = {}  # of a silent site: when each that is still away was last heard
     news: Literal["unseen", "seen"] = "unseen"  # whether notices are queued for its raising and any clearing
     told: list[str] = []  # channels
     told_ms: int | None = None  # when they were first told, or last reminded
@@ -53,7 +53,9 @@ class Alarm(Record):
     def wording(self, fahrenheit: bool = False) -> str:
         change = self.clearing or self.change
         if self.cleared_ms is not None:
-            change = change.model_copy(update={"state": "cleared"})
+            change = change.model_copy(
+                update={"state": "cleared", "detail": change.detail or self.change.detail}
+            )
         return describe(change, fahrenheit)
 
     def is_unanswered(self, now_ms: int) -> bool:
@@ -104,7 +106,7 @@ class Notice(Record):
 class Timing(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
-    silent_gateway_min: float = Field(default=5, ge=1, le=DAY_MIN)
+    silent_gateway_min: float = Field(default=5, ge=2, le=DAY_MIN)
     remind_min: float = Field(default=30, ge=1, le=DAY_MIN)
 
 
