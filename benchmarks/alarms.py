@@ -19,18 +19,16 @@ from farmfork_protocols.alarms import AlarmSettings, Rule
 from tests.inboxes import Webhook
 from tests.processes import Tier, client_for, eventually
 
-DELAY_S = 1
-RULES = AlarmSettings(rules=[Rule(quantity="temperature_c", above=-15, delay_s=DELAY_S)], silent_s=0)
+RULES = AlarmSettings(rules=[Rule(quantity="temperature_c", above=-15, delay_s=0)], silent_s=0)
 
 
 async def seconds_to_webhook(access, hook, rng):
     told = len(hook.letters)
     async with client_for(access) as client:
-        for temperature_c in (-20, -10):
-            client.send({"temperature_c": temperature_c})
-            await client.flush()
-        # The odd fraction keeps the samples out of step with any poll.
-        await asyncio.sleep(DELAY_S + 0.2 + rng.random())
+        client.send({"temperature_c": -20})
+        await client.flush()
+        # Longer than a channel's pause between messages, and out of step with any poll.
+        await asyncio.sleep(1 + rng.random())
         assert len(hook.letters) == told, "the alarm came before the reading that should complete it"
         sent_s = time.monotonic()
         client.send({"temperature_c": -9.2})
