@@ -52,7 +52,7 @@ class _NoDatabase(Unavailable):
 
 class InfluxHttp:
     def __init__(self, url: str, database: str, username: str, password: str) -> None:
-        address = _address(url)
+        address = server_address(url, "InfluxDB")
         if not database or not database.isprintable():
             raise InputError("The InfluxDB database needs a name of printable characters.")
         self._database = database
@@ -61,8 +61,7 @@ class InfluxHttp:
             base_url=address,
             auth=(username, password) if username or password else None,
             timeout=httpx.Timeout(REPLY_TIMEOUT_S, connect=CONNECT_TIMEOUT_S),
-            # Given a transport, httpx ignores the environment's proxies but still trusts its certificates.
-            transport=httpx.HTTPTransport() if _is_loopback(address.host) else None,
+            transport=transport_to(address),
         )
 
     def write(self, body: bytes) -> Rejection | None:
@@ -129,8 +128,8 @@ class InfluxHttp:
         return kind(f"Cannot use {self._name}: {cause[:_MAX_REASON_CHARS]}")
 
 
-def _address(url: str) -> httpx.URL:
-    advice = "Write the InfluxDB URL as http://HOST:PORT or https://HOST:PORT"
+def server_address(url: str, server: str) -> httpx.URL:
+    advice = f"Write the {server} URL as http://HOST:PORT or https://HOST:PORT"
     try:
         address = httpx.URL(url)
     except httpx.InvalidURL:
@@ -138,11 +137,16 @@ def _address(url: str) -> httpx.URL:
     if address.scheme not in ("http", "https") or not address.host:
         raise InputError(f"{advice}.")
     if address.userinfo or address.query:
-        raise InputError(f"{advice}, and give the username and password as settings of their own.")
+        raise InputError(f"{advice}, and give any username, password or token as settings of their own.")
     return address
 
 
-def _is_loopback(host: str) -> bool:
+def transport_to(address: httpx.URL) -> httpx.HTTPTransport | None:
+    """Given a transport, httpx ignores the environment's proxies but still trusts its certificates."""
+    return httpx.HTTPTransport() if is_loopback(address.host) else None
+
+
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:

@@ -1,0 +1,1 @@
+"""Dashboards, and the figures that are written for them."""

@@ -1,0 +1,58 @@
+"""Copies to InfluxDB what the dashboards need from the records, which Grafana cannot read."""
+
+from collections.abc import Callable
+from contextlib import closing
+from typing import TYPE_CHECKING
+
+from farmfork_cloud.apps import parts
+from farmfork_cloud.grafana import metrics
+from farmfork_cloud.grafana.points import EVERY_S, STANDING_EVERY_S, Figures, untimed_line
+from farmfork_cloud.operations.session import Session
+from farmfork_cloud.settings import StoreSettings
+from farmfork_cloud.stores.line_protocol import bodies
+from farmfork_protocols.errors import InputError
+
+if TYPE_CHECKING:
+    from farmfork_cloud.stores.influx_http import InfluxHttp
+
+Source = Callable[[Session], Figures]
+
+
+class Recorder:
+    """A poller. It tries once in each minute of the clock, so a minute with no figures is a true gap."""
+
+    def __init__(self, session: Session, settings: StoreSettings) -> None:
+        self._session = session
+        self._influxdb = settings.influxdb
+        self._minute: int | None = None
+        self._written: dict[Source, set[int]] = {}  # hashes of the standing points
+
+    def __call__(self) -> None:
+        now_ms, settings = self._session.now_ms(), self._influxdb
+        if settings is None or (minute := now_ms // (EVERY_S * 1000)) == self._minute:
+            return
+        self._minute = minute
+        from farmfork_cloud.stores.influx_http import InfluxHttp
+
+        sources: list[Source] = [metrics.estate, metrics.alarms, metrics.models, *parts("metrics")]
+        with closing(InfluxHttp(**dict(settings))) as influx:
+            refusals = [reason for source in sources for reason in self._record(influx, source, now_ms)]
+        if refusals:
+            raise InputError(f"InfluxDB refused some of the dashboards' figures: {refusals[0]}")
+
+    def _record(self, influx: "InfluxHttp", source: Source, now_ms: int) -> list[str]:
+        from farmfork_cloud.stores.influx import BODY_BYTES
+
+        figures, hour = source(self._session), now_ms // (STANDING_EVERY_S * 1000)
+        standing = {
+            hash((line, point.time_ms or hour)): (line, point.time_ms)
+            for point in figures.standing
+            for line in [untimed_line(point)]
+        }
+        written = self._written.get(source, set())
+        due = [(untimed_line(point), point.time_ms) for point in figures.live]
+        due += [line for key, line in standing.items() if key not in written]
+        text = "".join(f"{line} {time_ms or now_ms}\n" for line, time_ms in due).encode()
+        rejections = [influx.write(body) for body in bodies(text, BODY_BYTES)]
+        self._written[source] = set(standing)
+        return [rejection.reason for rejection in rejections if rejection]
