@@ -1,11 +1,13 @@
 """Runs a gateway from another installation against this one's cloud. The argument is its `farmfork`."""
 
 import asyncio
+import json
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from tests.inboxes import Webhook
 from tests.processes import Tier, client_for, eventually
 
 
@@ -14,7 +16,17 @@ async def send(access):
         client.send({"temperature_c": 3})
 
 
+def check_notifications(python):
+    with Webhook() as webhook:
+        letter = json.dumps([webhook.url, "title", "body"])
+        subprocess.run(
+            [python, "-P", "-m", "farmfork_edge.alarms.courier"], input=letter, text=True, check=True
+        )
+    assert webhook.letters
+
+
 def main(program):
+    check_notifications(Path(program).with_name("python"))
     with tempfile.TemporaryDirectory() as scratch, Tier("cloud", Path(scratch, "cloud")) as cloud:
         data = Path(scratch, "edge")
         cloud.run("gateway", "add", "shop", "--out", data / "edge.toml")

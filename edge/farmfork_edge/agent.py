@@ -4,6 +4,8 @@ import sqlite3
 from collections.abc import Callable
 
 from farmfork_edge import slots
+from farmfork_edge.alarms.node import Alarms
+from farmfork_edge.alarms.notifier import Notifier
 from farmfork_edge.apps import APPS, AppContext, AppNode
 from farmfork_edge.cloud_clock import CloudClock
 from farmfork_edge.commands import CommandGate
@@ -57,14 +59,18 @@ class Agent:
         gate = CommandGate(orders, clock, kept_state(database, CommandGate.name))
         self._heartbeat = Heartbeat(self.health, clock, uplink, kept_state(database, Heartbeat.name))
         self._outbox = Outbox(gateway, run, database, clock, uplink, room_bytes)
+        self._alarms = Alarms(run, clock, kept_state(database, Alarms.name))
+        self.notifier = Notifier(gateway, clock, self._outbox, kept_state(database, Notifier.name))
         self.nodes: list[Node] = [
             self.downlink,
             self._intake,
             gate,
             self._slots,
             *self._apps,
+            self._alarms,
             self._heartbeat,
             self._outbox,
+            self.notifier,  # after the outbox, which it asks about this turn's alarms
         ]
 
     def health(self, now: Now) -> Health:
@@ -81,4 +87,5 @@ class Agent:
             slots=self._slots.reports(),
             device_broker=self._device_broker,
             apps={app.name: app.report(now).model_dump(mode="json") for app in self._apps},
+            alarms=self._alarms.active(),
         )

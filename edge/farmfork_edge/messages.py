@@ -1,5 +1,6 @@
 """What the agent's nodes say to one another."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from farmfork_protocols.downlink import Order
@@ -23,6 +24,7 @@ class Reading(NamedTuple):
     age_s: float  # the least that it can be: what the device measured
     number: tuple[str, int] | None = None  # boot and seq
     doubt_s: float = 0  # how much older its timestamp makes it, through a delay or a slow clock
+    faults: Mapping[str, str] = {}  # why each of these quantities was refused
 
 
 class Prediction(NamedTuple):
@@ -37,6 +39,7 @@ class Report(NamedTuple):
 
     data: EventData
     device: str = ""
+    clock_fields: tuple[str, ...] = ()  # times in `data` to correct along with the event's own
 
 
 class Upload(NamedTuple):

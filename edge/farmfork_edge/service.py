@@ -1,6 +1,7 @@
 """The agent on a real gateway."""
 
 import logging
+import queue
 import secrets
 import shutil
 import sqlite3
@@ -8,9 +9,11 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import partial
 from pathlib import Path
 
 from farmfork_edge.agent import MIGRATIONS, Agent
+from farmfork_edge.alarms.courier import Errand
 from farmfork_edge.downlink import Downlink
 from farmfork_edge.local_status import LocalStatus
 from farmfork_edge.messages import CLOUD, DEVICES
@@ -22,7 +25,7 @@ from farmfork_protocols.uplink import DeviceBroker
 from farmfork_runtime.database import open_database
 from farmfork_runtime.host import Host
 from farmfork_runtime.link import LinkPlan
-from farmfork_runtime.runner import Runner, kept_state
+from farmfork_runtime.runner import Effect, Runner, kept_state
 from farmfork_runtime.settings import Connection
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,13 @@ _STATUS_EVERY_S = 2
 def stored_desired_state(folder: Path) -> DesiredState:
     with closing(open_database(folder / "agent.db", MIGRATIONS)) as database:
         return DesiredState.model_validate_json(kept_state(database, Downlink.name).get("desired", b"{}"))
+
+
+def _perform(host: Host, results: queue.SimpleQueue[object], effect: Effect) -> None:
+    if isinstance(effect, Errand):
+        threading.Thread(target=lambda: results.put(effect.work()), name="errand", daemon=True).start()
+    else:
+        host.perform(effect)
 
 
 class AgentService:
@@ -84,10 +94,13 @@ class AgentService:
                 room_bytes=lambda: self._room_bytes(database),
                 device_broker=self._device_broker,
             )
-            runner = Runner(agent.nodes, host.perform, database)
+            results: queue.SimpleQueue[object] = queue.SimpleQueue()
+            runner = Runner(agent.nodes, partial(_perform, host, results), database)
             written_s, written = 0.0, None
             while not stop.is_set():
                 host.turn(runner)
+                while not results.empty():
+                    runner.turn(clock.now(), [results.get()])
                 self._between_turns(agent.downlink.desired)
                 troubles = {name: link.trouble for name, link in host.links.items() if link.trouble}
                 if agent.downlink.refusal:
@@ -96,7 +109,10 @@ class AgentService:
                 if news != written or time.monotonic() - written_s > _STATUS_EVERY_S:
                     written_s, written = time.monotonic(), news
                     status = LocalStatus(
-                        gateway=self._settings.gateway, health=agent.health(clock.now()), troubles=troubles
+                        gateway=self._settings.gateway,
+                        health=agent.health(clock.now()),
+                        troubles=troubles,
+                        channel_troubles=agent.notifier.troubles(),
                     )
                     with suppress(OSError):
                         status.write(self._folder)

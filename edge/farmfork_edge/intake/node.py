@@ -17,6 +17,7 @@ from farmfork_protocols.base import is_id
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.errors import InputError
 from farmfork_protocols.events import Loss, Rejected
+from farmfork_protocols.quantities import QUANTITIES
 from farmfork_protocols.readings import MAX_MESSAGE_BYTES, Confirmation, Decoded, decode
 from farmfork_protocols.topics import device_topic, sender
 from farmfork_runtime.clock import Now
@@ -114,15 +115,17 @@ class Intake:
             time_ms = self._claim(device, time_ms or max(self._now_ms - round(age_s * 1000), 0), values)
         elif values:
             self.undated.hold(self._now, device, values, age_s)
-        if reading.faults:
+        faults = reading.faults
+        if faults:
             detail = ", ".join(f"{key}: {fault}" for key, fault in reading.faults.items())
             if "unknown_quantity" in reading.faults.values():
                 detail += "; a quantity's name ends with its unit, as temperature_c does"
             self._reject(device, next(iter(reading.faults.values())), detail, to_json(reading.source))
+            faults = {name: fault for name, fault in faults.items() if name in QUANTITIES}
         doubt_s = max((self._now_ms - reading.time_ms) / 1000 - age_s, 0) if reading.time_ms else 0
         self.counts["readings"] += bool(values)
         # Even with no values left this goes on: a failed probe must end a shed.
-        self._out.append(Reading(device, time_ms, values, age_s, reading.number, doubt_s))
+        self._out.append(Reading(device, time_ms, values, age_s, reading.number, doubt_s, faults))
 
     def _unseen(self, device: str, time_ms: int, reading: Decoded) -> dict[str, float]:
         before = self._timestamps.merge(device, time_ms, reading.values)

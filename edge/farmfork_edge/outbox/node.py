@@ -70,6 +70,10 @@ class Outbox:
     def is_reachable(self, now: Now) -> bool:
         return now.mono_s - self._answered_s < 2 * self._settings.health_s + self._settings.resend_s
 
+    def oldest_urgent_ms(self) -> int | None:
+        """The time of the oldest urgent event that has no receipt."""
+        return self._spool.oldest_ms(Lane.URGENT)
+
     def backlog(self, now: Now) -> Backlog:
         limit_bytes, size_bytes = self._limit_bytes(), self._spool.size_bytes
         uptime_h = (now.mono_s - self._clock.started_s) / 3600
@@ -132,7 +136,7 @@ class Outbox:
             "data": data.model_dump(mode="json"),
         }
         # Before the time is known, the monotonic clock lets it be corrected when the event is sealed.
-        undated = None if self._clock.synced else (self._run, now.mono_s)
+        undated = None if self._clock.synced else (self._run, now.mono_s, *report.clock_fields)
         self._spool.add(
             Lane.URGENT if data.urgent else Lane.BULK, [(self._clock.best_ms(now), undated, event)]
         )
@@ -141,7 +145,11 @@ class Outbox:
         events = []
         for time_ms, undated, event in items:
             if undated and undated[0] == self._run:
-                time_ms = max(self._clock.best_ms(now) - round((now.mono_s - undated[1]) * 1000), 0)
+                right_ms = max(self._clock.best_ms(now) - round((now.mono_s - undated[1]) * 1000), 0)
+                data = event["data"] | {
+                    name: max(event["data"][name] + right_ms - time_ms, 0) for name in undated[2:]
+                }
+                time_ms, event = right_ms, event | {"data": data}
             events.append(Event(time_ms=time_ms, **event))
         return Batch(events=events)
 

@@ -65,6 +65,13 @@ class Spool:
     def readings(self) -> int:
         return self._frame_readings + _count(Lane.READINGS, self.pending[Lane.READINGS])
 
+    def oldest_ms(self, lane: Lane) -> int | None:
+        (sealed_ms,) = self._database.execute(
+            "SELECT min(first_ms) FROM frames WHERE lane = ?", (lane,)
+        ).fetchone()
+        times_ms = [sealed_ms, *(item[0] for item in self.pending[lane])]
+        return min((time_ms for time_ms in times_ms if time_ms is not None), default=None)
+
     def add(self, lane: Lane, items: list[Any]) -> None:
         stored = to_json(items)
         self._database.execute("INSERT INTO pending (lane, items) VALUES (?, ?)", (lane, stored))
