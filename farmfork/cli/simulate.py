@@ -116,3 +116,19 @@ def shed_safety(
     summary = run_safety(events, seed, say)
     show(summary, as_json)
     raise typer.Exit(bool(summary["breaches"] or summary["timer_violations"]))
+
+
+@app.command()
+def alarms(
+    seed: Seed = 0,
+    days: Annotated[int, typer.Option(min=2, max=366)] = 30,
+    fridges: Annotated[int, typer.Option(min=1, max=1000)] = 12,
+    _data: UnusedData = None,
+    as_json: Json = False,
+) -> None:
+    """Judge the default alarms on defrosts, doors and planted failures. Exits 1 on a false or missed one."""
+    from farmfork.scenarios.alarms import run_alarms
+
+    summary = run_alarms(seed, days, fridges)
+    show(summary, as_json)
+    raise typer.Exit(bool(summary["false_alarms"] or summary["missed"]))

@@ -221,6 +221,16 @@ class Fleet:
     def restock(self, index: Index) -> None:
         self._shop.restock(self._pick(index), self.step)
 
+    def fail_compressor(self, index: Index, seconds: float) -> None:
+        """Unlike a hold, it is not reported as a shed. A later hold or release ends it."""
+        check_seconds("The length of a fault", seconds)
+        self.controller.leased_until[self._pick(index)] = self.step + whole_steps(seconds)
+
+    def stick_defrost(self, index: Index, seconds: float) -> None:
+        """Keeps a defrost going from now, heater and all."""
+        check_seconds("The length of a fault", seconds)
+        self._shop.stick_defrost(self._pick(index), self.step, seconds)
+
     def fail_probe(self, index: Index, kind: Fault, seconds: float) -> None:
         check_seconds("The length of a fault", seconds)
         self.probes.fail(self._pick(index), kind, seconds, self.step, self.state[PROBE])

@@ -93,6 +93,7 @@ class Shop:
         self._doors = _Spells(count, Stream.DOORS, 96 * conditions.doors, (5, 30))
         self._restocks = _Spells(count, Stream.RESTOCKS, 2 * conditions.restocking, (RESTOCK_S, RESTOCK_S))
         self._cuts = _Spells(count, Stream.CUTS, 1 * conditions.power_cuts, (120, 600))
+        self._stuck_until_s = np.zeros(count)
         self._defrost_s = build.defrost_s * conditions.defrosts
         # Steps of the golden ratio spread any number of fridges, and each design among them, evenly.
         turn = Stream.DEFROSTS.rng(seed).random() + np.arange(count) * (math.sqrt(5) - 1) / 2
@@ -109,13 +110,21 @@ class Shop:
         self._load_w = load_w(self._build, light)
         for spells, busy in ((self._doors, light[0, 0]), (self._restocks, light[0, 0]), (self._cuts, 1)):
             spells.draw(self._seed, page, self._elapsed_s, busy)
+        self._lay_out_defrosts()
+
+    def _lay_out_defrosts(self) -> None:
         since_first_s = self._elapsed_s - self._first_defrost_s
         into_defrost_s = since_first_s - np.maximum(since_first_s[-1] // DEFROST_EVERY_S, 0) * DEFROST_EVERY_S
         self.defrosting = (into_defrost_s >= 0) & (into_defrost_s < self._defrost_s)
+        self.defrosting |= self._elapsed_s < self._stuck_until_s
         self.may_cool = ~self.defrosting
         # The heater waits until any minimum run of the compressor must be over.
         self._heater_w = (self.defrosting & (into_defrost_s >= MIN_ON_S) & ~self.cut) * self._build.heater_w
         self._add_up()
+
+    def stick_defrost(self, which: Indices, step: int, seconds: float) -> None:
+        self._stuck_until_s[which] = step * STEP_S + seconds
+        self._lay_out_defrosts()
 
     def open_door(self, which: Indices, step: int, seconds: float) -> None:
         self._doors.add(which, self._elapsed_s, step * STEP_S, seconds)
