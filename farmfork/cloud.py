@@ -12,9 +12,10 @@ from farmfork.brokers.broker import Broker
 from farmfork.brokers.ports import require_free
 from farmfork.children import Child
 from farmfork.config import exclusively
-from farmfork.edge import EdgeFile, describe
+from farmfork.edge import EdgeFile
 from farmfork.estate import LOCAL_GATEWAY, CloudFile
 from farmfork_cloud.estate import edition, put
+from farmfork_cloud.operations.accounts import first_link
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.operations.sites import broker_logins, ensure_gateway
 from farmfork_cloud.records import CloudAddress, GatewayStatus
@@ -118,7 +119,12 @@ class _Box:
             public = broker.public
             ca_pem = Path(public.ca_file).read_text() if public.ca_file else None
         address = CloudAddress(
-            host=public.host, port=public.port, tls=public.tls, ca_pem=ca_pem, public_key=signer.public_key
+            host=public.host,
+            port=public.port,
+            tls=public.tls,
+            ca_pem=ca_pem,
+            public_key=signer.public_key,
+            console_url=config.api.url,
         )
         put(self._session.records, address)
 
@@ -128,7 +134,9 @@ class _Box:
             self._start_agent(signer, connection.port, public)
         service.start_control()
         service.start_api(config.api, lambda: service.waiting_for() or self._waiting_for_agent())
-        log.info("API: %s  MQTT: %s  State: %s", config.api.url, describe(public), self._data)
+        log.info("Console and API: %s  MQTT: %s  State: %s", config.api.url, public.url, self._data)
+        if config.api.console and (link := first_link(self._session)):
+            log.info("Open this one-time link to choose the admin's password: %s%s", config.api.url, link)
         while not stop.wait(_TEND_EVERY_S):
             self._tend()
 

@@ -60,12 +60,8 @@ def _run_with_broker(folder: Path, config: EdgeFile, stop: threading.Event) -> N
                 broker.set_logins(logins(desired))
                 applied = desired
 
-        log.info("Gateway %s takes devices at %s.", config.gateway, describe(broker.public))
+        log.info("Gateway %s takes devices at %s.", config.gateway, broker.public.url)
         devices = Connection(
             port=broker.local_port, username=gateway_username(config.gateway), password=password
         )
         AgentService(folder, config, devices, broker.public, tend).serve(stop)
-
-
-def describe(broker: DeviceBroker) -> str:
-    return f"{'mqtts' if broker.tls else 'mqtt'}://{broker.host}:{broker.port}"

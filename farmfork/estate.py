@@ -8,6 +8,7 @@ from pathlib import Path
 from farmfork.brokers.settings import BrokerSettings
 from farmfork.config import settings_file
 from farmfork_cloud.operations.session import Session
+from farmfork_cloud.records import CloudAddress
 from farmfork_cloud.settings import ApiSettings, StoreSettings
 from farmfork_cloud.stores.opening import InfluxSettings, MongoSettings
 from farmfork_edge.settings import UplinkSettings
@@ -43,6 +44,13 @@ def read_cloud_file(data: Path) -> CloudFile:
 
 def has_estate(data: Path) -> bool:
     return (data / "cloud").exists() or settings_file(data, "cloud").exists()
+
+
+def console_url(data: Path) -> str:
+    """That of the latest start, whose options may have differed from the file."""
+    with open_estate(data) as session:
+        address = session.records.get(CloudAddress, "cloud")
+    return (address and address.console_url) or read_cloud_file(data).api.url
 
 
 @contextmanager

@@ -142,6 +142,7 @@ class CloudAddress(Record):
     tls: bool
     ca_pem: str | None
     public_key: str
+    console_url: str = ""
 
 
 class EstateRevision(Record):

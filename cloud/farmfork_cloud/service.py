@@ -118,7 +118,7 @@ class CloudService:
         from farmfork_cloud.api.app import create_app
 
         config = uvicorn.Config(
-            create_app(self._stores, self._settings.clock, waiting_for),
+            create_app(self._stores, self._settings.clock, waiting_for, console=api.console),
             log_config=None,
             access_log=False,
             ws="none",

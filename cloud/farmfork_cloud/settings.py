@@ -1,5 +1,6 @@
-"""The cloud's settings. docs/cloud.md describes each."""
+"""The cloud's settings. docs/running.md describes each."""
 
+import socket
 from pathlib import Path
 from typing import Self
 
@@ -27,6 +28,8 @@ class ApiSettings(Settings):
     port: int = Field(default=8600, ge=1, le=65535)
     certificate_file: Path | None = None
     key_file: Path | None = None
+    console: bool = True
+    public_url: str | None = Field(default=None, pattern=r"^https?://[^/\s]+$")  # as browsers reach it
 
     @model_validator(mode="after")
     def _tokens_stay_secret(self) -> Self:
@@ -36,5 +39,8 @@ class ApiSettings(Settings):
 
     @property
     def url(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
+        if self.public_url:
+            return self.public_url
+        host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
+        host = f"[{host}]" if ":" in host else host
         return f"{'https' if self.certificate_file else 'http'}://{host}:{self.port}"

@@ -8,7 +8,20 @@ from typing import Annotated
 
 import typer
 
-from farmfork.cli import estate, files, fridges, models, openadr, proof, serve, sheds, simulate
+from farmfork.cli import (
+    alarms,
+    estate,
+    files,
+    fridges,
+    grafana,
+    models,
+    openadr,
+    proof,
+    serve,
+    sheds,
+    simulate,
+    users,
+)
 from farmfork.cli.common import group
 
 app = group("Edge and cloud for the food chain: readings up, models and demand response down.")
@@ -21,8 +34,11 @@ for commands in (
     sheds.app,
     openadr.app,
     proof.app,
+    alarms.app,
+    grafana.app,
 ):
     app.add_typer(commands)
+app.add_typer(users.app, name="user")
 app.add_typer(simulate.app, name="simulate")
 
 

@@ -134,7 +134,7 @@ def status(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     findings = list(diagnose(data))
     for finding in findings:
         if as_json:
-            show(finding._asdict(), as_json)
+            show({"level": finding.level, "what": finding.what, "do": finding.do}, as_json)
         else:
             print(f"{finding.level:8} {finding.what}" + (f"\n{'':8} -> {finding.do}" if finding.do else ""))
     raise typer.Exit(any(finding.level == "problem" for finding in findings))

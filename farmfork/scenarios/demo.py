@@ -3,18 +3,26 @@
 import asyncio
 import threading
 
+from farmfork.estate import read_cloud_file
 from farmfork.scenarios.live import SPEED, Live, Say, Servers, live_system, until_stopped
 from farmfork.scenarios.live_store import LiveStore
+from farmfork_cloud.alarms.operations import set_rules
+from farmfork_cloud.alarms.records import Alarm
+from farmfork_cloud.operations import accounts
+from farmfork_cloud.operations.sites import DEFAULT_SITE, set_site
 from farmfork_cloud.operations.tokens import add_token
 from farmfork_cloud.records import TrainingJob
+from farmfork_protocols.alarms import AlarmSettings, Rule
 from farmfork_protocols.apps.fridges import APP
 from farmfork_simulators.apps.fridges.fleet import Fleet
 from farmfork_simulators.apps.fridges.history import record
 
 _FRIDGES = 12
+_FREEZER_SHARE = 0.75
 _SEED = 1
 _HISTORY_S = 2 * 86400
-_BETWEEN_SHEDS_S = 30 * 60
+_BROKEN_S = 1500
+_ALARM_DELAY_S = 120
 _BETWEEN_TRAININGS_S = 6 * 3600
 
 
@@ -33,13 +41,12 @@ class _Demo:
 
     async def run(self, seconds: float | None, stop: threading.Event) -> dict[str, object]:
         live, say = self._live, self._say
-        fleet = Fleet(_FRIDGES, _SEED, start_s=round(live.clock.now().wall_s) - _HISTORY_S)
+        fleet = Fleet(
+            _FRIDGES, _SEED, start_s=round(live.clock.now().wall_s) - _HISTORY_S, freezer_share=_FREEZER_SHARE
+        )
         history = record(fleet, _HISTORY_S, switch_offs_per_day=4)
         await live.until("the system to start", lambda: live.running_model(APP))
-        say(f"Try `farmfork status --data {live.data}`, or the API:")
-        say(
-            f"  curl -H 'Authorization: Bearer {add_token(live.session, 'demo', 'admin')}' {live.api_url}/v1/fridges"
-        )
+        set_site(live.session, DEFAULT_SITE, "Europe/London")
         store = LiveStore(live, fleet)
         readings = store.send_history(history)
         say(f"{_FRIDGES} fridges join, and send {readings:,} readings from their last two days over MQTT.")
@@ -48,13 +55,48 @@ class _Demo:
             say("Stopping. The last readings are on their way to the store.")
         await live.drain()
         learned = live.figures(self._updates[-1]) if self._updates else {}
-        return {"data": "simulated", **store.summary(), "model_updates": len(self._updates), **learned}
+        return {
+            "data": "simulated",
+            **store.summary(),
+            "model_updates": len(self._updates),
+            "alarms": live.session.records.count(Alarm),
+            **learned,
+        }
 
     async def _story(self, store: LiveStore) -> None:
         await store.flush()
         await self._live.drain()
         self._say("The gateway scored them with its first-day model, and the cloud has stored them.")
-        await asyncio.gather(self._keep_learning(), self._keep_shedding(store))
+        self._invite()
+        await asyncio.gather(self._keep_learning(), self._shed_once(store), self._break_a_fridge(store))
+
+    def _invite(self) -> None:
+        live, say = self._live, self._say
+        accounts.add_user(live.session, "demo", "admin")
+        secret = accounts.sign_in(live.session, live.session.need(accounts.User, "demo"), by_link=True)
+        say(f"\nOpen the console, signed in: {live.api_url}/enter/{secret}\n")
+        say(f"Or try `farmfork status --data {live.data}`, or the API:")
+        say(
+            f"  curl -H 'Authorization: Bearer {add_token(live.session, 'demo', 'admin')}' {live.api_url}/v1/fridges"
+        )
+        if influxdb := read_cloud_file(live.data).influxdb:
+            say(
+                f"InfluxDB's database is {influxdb.database}. Chart it: `farmfork grafana push --data {live.data}`."
+            )
+
+    async def _break_a_fridge(self, store: LiveStore) -> None:
+        """Its alarm is set to come sooner than is usual."""
+        index = store.judge.fleet.kinds.index("larsen")
+        name, limit_c = store.judge.fleet.names[index], store.judge.fleet.limit_c[index]
+        rule = Rule(quantity="temperature_c", above=limit_c, delay_s=_ALARM_DELAY_S, defrost_s=0)
+        set_rules(self._live.session, name, AlarmSettings(rules=[rule]))
+        for fleet in (store.judge.fleet, store.judge.twin):
+            fleet.fail_compressor(index, _BROKEN_S)
+        self._say(f"The compressor of {name} fails.")
+        where = {"device": name, "state": "open"}
+        while not (alarms := self._live.session.records.find(Alarm, where).items):
+            await asyncio.sleep(0.2)
+        self._say(f"Alarm from {name}: {alarms[0].wording()}. Acknowledge it in the console.")
 
     async def _keep_learning(self) -> None:
         while True:
@@ -64,10 +106,8 @@ class _Demo:
                 self._updates.append(job)
             await asyncio.sleep(_BETWEEN_TRAININGS_S / SPEED)
 
-    async def _keep_shedding(self, store: LiveStore) -> None:
-        while True:
-            await store.shed(self._say)
-            self._say(
-                f"Breaches caused by sheds: {store.judge.breaches}. The next event comes in half a simulated hour."
-            )
-            await asyncio.sleep(_BETWEEN_SHEDS_S / SPEED)
+    async def _shed_once(self, store: LiveStore) -> None:
+        await store.shed(self._say)
+        self._say(
+            f"Breaches caused by sheds: {store.judge.breaches}. Start the next one yourself, in the console."
+        )

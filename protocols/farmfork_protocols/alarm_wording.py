@@ -14,7 +14,7 @@ _IRREGULAR = {
 def describe(change: AlarmChange, fahrenheit: bool = False) -> str:
     """Without the device's name. A clearing is told in the past tense."""
     verb = "is" if change.state == "raised" else "was"
-    quantity = _label(change.quantity)
+    quantity = quantity_label(change.quantity)
     match change.kind:
         case "high" | "low":
             value, limit = (
@@ -36,7 +36,7 @@ def describe(change: AlarmChange, fahrenheit: bool = False) -> str:
     return phrase[0].upper() + phrase[1:] + (f" ({change.detail})" if change.detail else "")
 
 
-def _label(quantity: str) -> str:
+def quantity_label(quantity: str) -> str:
     return _IRREGULAR.get(quantity) or quantity.rsplit("_", 1)[0].replace("_", " ")
 
 

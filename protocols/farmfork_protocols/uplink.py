@@ -100,6 +100,10 @@ class DeviceBroker(Message):
     tls: bool = False
     ca_file: str | None = None
 
+    @property
+    def url(self) -> str:
+        return f"{'mqtts' if self.tls else 'mqtt'}://{self.host}:{self.port}"
+
 
 class Health(Message):
     run: str  # random for each start of the agent

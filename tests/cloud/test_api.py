@@ -11,6 +11,9 @@ from farmfork_protocols.base import digest_of
 from tests.worlds import publish
 
 BODIES = {
+    "/v1/alarms/x/acknowledge": {"note": "x"},
+    "/v1/alarms/x/snooze": {"minutes": 1},
+    "/v1/channels": {"name": "x", "url": "x"},
     "/v1/sites": {"name": "x"},
     "/v1/gateways": {"name": "x"},
     "/v1/devices": {"name": "x", "kind": "fridge"},

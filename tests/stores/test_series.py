@@ -25,9 +25,12 @@ def test_an_unknown_series_is_empty(series):
         assert series.read(device) == Block(device, [], {})
         assert series.read("known", model=f"{device}x") == Block("known", [], {}, f"{device}x")
         assert (series.quantities(device), series.latest(device), series.models(device)) == ([], {}, [])
-        assert (series.count(device, "a"), series.buckets(device, "a", 0, 2 * T0, 1000)) == (0, [])
+        assert (series.count(device, "a"), series.buckets(device, ["a"], 0, 2 * T0, 1000)["a"]) == (0, [])
     for quantity in ("b", "A", "time", "device", 'a") FROM predictions --'):
-        assert (series.count("known", quantity), series.buckets("known", quantity, 0, 2 * T0, T0)) == (0, [])
+        assert (
+            series.count("known", quantity),
+            series.buckets("known", [quantity], 0, 2 * T0, T0)[quantity],
+        ) == (0, [])
 
 
 def test_whole_numbers_and_numeric_text_become_floats(series):
@@ -44,7 +47,7 @@ def test_floats_and_times_come_back_exactly(series):
     assert series.read("d", start_ms=-(10**30), end_ms=10**30) == block
     assert series.latest("d") == {"a": (MAX_TIME_MS, values[-1])}
     assert series.count("d", "a") == 6
-    assert series.buckets("d", "a", 3 * T0, 5 * T0, T0) == [Bucket(4 * T0, 1e20, 1e20, 1e20)]
+    assert series.buckets("d", ["a"], 3 * T0, 5 * T0, T0)["a"] == [Bucket(4 * T0, 1e20, 1e20, 1e20)]
 
 
 def test_points_merge_and_none_erases_nothing(series):
@@ -105,12 +108,21 @@ def test_predictions_are_kept_apart_by_model(series):
 def test_buckets_align_to_the_epoch_and_skip_gaps(series):
     times = [6999, 7001, 7002, 13_999, 14_000, 22_000, 35_000, 35_001]
     series.write([Block("d", times, {"a": [9, 9, 1, 2, 3, None, 4, 9], "b": [0] * 8})])
-    assert series.buckets("d", "a", 7002, 35_001, 7000) == [
+    assert series.buckets("d", ["a"], 7002, 35_001, 7000)["a"] == [
         Bucket(7000, 1.0, 1.5, 2.0),
         Bucket(14_000, 3.0, 3.0, 3.0),
         Bucket(35_000, 4.0, 4.0, 4.0),
     ]
-    assert series.buckets("d", "a", 9000, 8000, 7000) == []
+    assert series.buckets("d", ["a"], 9000, 8000, 7000)["a"] == []
+
+
+def test_quantities_are_bucketed_together_and_keep_their_own_gaps(series):
+    series.write([Block("d", [1, 11, 21], {"a": [1, None, 3], "b": [None, 5, 6], "c": [7, 7, 7]})])
+    assert series.buckets("d", ["b", "a", "absent"], 0, 20, 10) == {
+        "a": [Bucket(0, 1, 1, 1)],
+        "b": [Bucket(10, 5, 5, 5)],
+        "absent": [],
+    }
 
 
 def test_names_that_the_databases_use_are_ordinary_quantities(series):
@@ -146,7 +158,7 @@ def test_bad_arguments_name_their_fault(series):
     with pytest.raises(InputError, match="The limit"):
         series.read("d", limit=0)
     with pytest.raises(InputError, match="The width"):
-        series.buckets("d", "a", 0, 1, 0)
+        series.buckets("d", ["a"], 0, 1, 0)["a"]
 
 
 def test_writers_that_add_quantities_at_once_lose_nothing(open_series, closed_after):

@@ -20,6 +20,9 @@ def problems(session: Session) -> Iterator[tuple[str, str]]:
             f" the oldest is {oldest.name}: {oldest.wording()!r}.",
             f"See `farmfork alarm list`, then `farmfork alarm ack {oldest.id} --note TEXT`.",
         )
+
+
+def channel_problems(session: Session) -> Iterator[tuple[str, str]]:
     for channel in list_channels(session):
         if channel.last_error:
             yield (

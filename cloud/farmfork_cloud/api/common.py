@@ -15,8 +15,8 @@ from farmfork_protocols.base import to_ms
 T = TypeVar("T")
 
 
-def _session(request: Request, _: Annotated[object, Depends(HTTPBearer())]) -> Session:
-    """The gate has checked the token; the dependency on HTTPBearer puts that into the schema."""
+def _session(request: Request, _: Annotated[object, Depends(HTTPBearer(auto_error=False))]) -> Session:
+    """The gate has checked the caller; the dependency on HTTPBearer puts that into the schema."""
     session: Session = request.state.session
     return session
 

@@ -74,8 +74,8 @@ def get_buckets(
     if (end - start).total_seconds() / width_s > _MAX_BUCKETS:
         raise InputError(f"That is more than {_MAX_BUCKETS} buckets. Raise width_s.")
     buckets = session.stores.series.buckets(
-        find_device(session, device).id, quantity, to_ms(start), to_ms(end), width_s * 1000
-    )
+        find_device(session, device).id, [quantity], to_ms(start), to_ms(end), width_s * 1000
+    )[quantity]
     columns = {name: [getattr(bucket, name) for bucket in buckets] for name in ("min", "mean", "max")}
     return Columns(time_ms=[bucket.time_ms for bucket in buckets], columns=columns)
 

@@ -43,8 +43,11 @@ class Session:
     def now_ms(self) -> int:
         return self.clock.now().wall_ms
 
+    def may(self, role: Role) -> bool:
+        return _RANKS.index(self.role) >= _RANKS.index(role)
+
     def require(self, role: Role) -> None:
-        if _RANKS.index(self.role) < _RANKS.index(role):
+        if not self.may(role):
             raise Forbidden(f"This needs the {role} role; {self.actor} has {self.role}.")
 
     def audit(self, action: str, /, **details: JsonValue) -> None:

@@ -7,7 +7,14 @@ from farmfork_cloud.stores import line_protocol
 from farmfork_cloud.stores.influx_http import InfluxHttp, Table
 from farmfork_cloud.stores.influx_sifting import sift
 from farmfork_cloud.stores.screening import is_quantity, screen
-from farmfork_cloud.stores.series import Bucket, Refusal, checked_size, result_block, time_range
+from farmfork_cloud.stores.series import (
+    Bucket,
+    Refusal,
+    checked_size,
+    result_block,
+    result_buckets,
+    time_range,
+)
 from farmfork_protocols.base import is_id
 from farmfork_protocols.series import Block
 
@@ -67,13 +74,14 @@ class InfluxSeries:
             for time_ms, value in _rows(self._select(f'last("{name}")', device, ""))
         }
 
-    def buckets(self, device: str, quantity: str, start_ms: int, end_ms: int, width_ms: int) -> list[Bucket]:
+    def buckets(
+        self, device: str, quantities: Sequence[str], start_ms: int, end_ms: int, width_ms: int
+    ) -> dict[str, list[Bucket]]:
         grouping = f"GROUP BY time({checked_size('The width in ms', width_ms)}ms) fill(none)"
-        if not is_quantity(quantity):
-            return []
-        figures = f'min("{quantity}"), mean("{quantity}"), max("{quantity}")'
-        rows = _rows(self._select(figures, device, "", start_ms, end_ms, grouping))
-        return [Bucket(time_ms, *map(float, values)) for time_ms, *values in rows]
+        names = list(filter(is_quantity, quantities))
+        figures = ", ".join(f'{figure}("{name}")' for name in names for figure in ("min", "mean", "max"))
+        tables = self._select(figures, device, "", start_ms, end_ms, grouping) if names else []
+        return result_buckets(quantities, names, _rows(tables))
 
     def count(self, device: str, quantity: str, model: str = "") -> int:
         if not is_quantity(quantity):

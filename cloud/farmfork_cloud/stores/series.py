@@ -1,6 +1,7 @@
 """Time series. A series is one device's measurements, or one model's predictions for a device."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import count
 from typing import Any, NamedTuple, Protocol
 
 from farmfork_protocols.base import MAX_TIME_MS
@@ -51,8 +52,10 @@ class SeriesStore(Protocol):
     def latest(self, device: str) -> dict[str, tuple[int, float]]:
         """The time and value of each quantity's newest measurement."""
 
-    def buckets(self, device: str, quantity: str, start_ms: int, end_ms: int, width_ms: int) -> list[Bucket]:
-        """Aligned to the epoch. Empty buckets are left out."""
+    def buckets(
+        self, device: str, quantities: Sequence[str], start_ms: int, end_ms: int, width_ms: int
+    ) -> dict[str, list[Bucket]]:
+        """For each of `quantities`, in one pass. Aligned to the epoch; empty buckets are left out."""
 
     def count(self, device: str, quantity: str, model: str = "") -> int: ...
 
@@ -92,6 +95,16 @@ def checked_size(name: str, size: int) -> int:
     if not 1 <= size <= MAX_TIME_MS:
         raise InputError(f"{name} must be from 1 to {MAX_TIME_MS:,}; got {size}.")
     return int(size)
+
+
+def result_buckets(
+    asked: Sequence[str], selected: Sequence[str], rows: Sequence[Sequence[Any]]
+) -> dict[str, list[Bucket]]:
+    """Each row has a time, and then the minimum, mean and maximum of each of `selected`."""
+    return {name: [] for name in asked} | {
+        name: [Bucket(row[0], *map(float, row[at : at + 3])) for row in rows if row[at] is not None]
+        for name, at in zip(selected, count(1, 3), strict=False)
+    }
 
 
 def result_block(

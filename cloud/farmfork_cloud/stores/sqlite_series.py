@@ -14,7 +14,14 @@ from typing import NamedTuple
 from pydantic_core import from_json, to_json
 
 from farmfork_cloud.stores.screening import screen, set_aside
-from farmfork_cloud.stores.series import Bucket, Refusal, checked_size, result_block, time_range
+from farmfork_cloud.stores.series import (
+    Bucket,
+    Refusal,
+    checked_size,
+    result_block,
+    result_buckets,
+    time_range,
+)
 from farmfork_cloud.stores.sqlite_pool import SqlitePool
 from farmfork_protocols.series import Block
 
@@ -96,18 +103,26 @@ class SqliteSeries:
                 for name, column in sorted(series.columns().items())
             }
 
-    def buckets(self, device: str, quantity: str, start_ms: int, end_ms: int, width_ms: int) -> list[Bucket]:
-        width_ms = checked_size("The width in ms", width_ms)
-        with self._pool.reading() as connection:
+    def buckets(
+        self, device: str, quantities: Sequence[str], start_ms: int, end_ms: int, width_ms: int
+    ) -> dict[str, list[Bucket]]:
+        width_ms, (start_ms, end_ms) = checked_size("The width in ms", width_ms), time_range(start_ms, end_ms)
+        rows = []
+        with self._pool.reading() as connection, connection:
+            connection.execute("BEGIN")
             series = _series(connection, device, "")
-            if (column := series.columns().get(quantity)) is None:
-                return []
-            rows = connection.execute(
-                f"SELECT time_ms - time_ms % ?, min({column}), avg({column}), max({column}) FROM points"
-                f" WHERE {_IN_RANGE} AND {column} IS NOT NULL GROUP BY 1 ORDER BY 1",
-                (width_ms, series.id, *time_range(start_ms, end_ms)),
-            )
-            return [Bucket(*row) for row in rows]
+            columns = {name: column for name, column in series.columns().items() if name in quantities}
+            figures = ", ".join(f"min({column}), avg({column}), max({column})" for column in columns.values())
+            # GROUP BY would sort every row, which takes several times as long as a query for each bucket.
+            following = "SELECT min(time_ms) FROM points WHERE series = ?1 AND time_ms >= ?3"
+            query = f"SELECT ({following}), {figures} FROM points WHERE series = ?1 AND time_ms >= ?2 AND time_ms < ?3"
+            next_ms = start_ms if columns else None
+            while next_ms is not None and next_ms < end_ms:
+                bucket_ms = next_ms - next_ms % width_ms
+                bounds = (series.id, next_ms, min(bucket_ms + width_ms, end_ms))
+                next_ms, *values = connection.execute(query, bounds).fetchone()
+                rows.append([bucket_ms, *values])
+        return result_buckets(quantities, list(columns), rows)
 
     def count(self, device: str, quantity: str, model: str = "") -> int:
         with self._pool.reading() as connection:

@@ -19,8 +19,8 @@ APP = CloudApp(
     ],
     checks=[f"{__name__}.openadr.operations:problems", f"{__name__}.load.watch:problems"],
     analyses=[f"{__name__}.assessing:assess_fridges"],
-    rules=[],
-    consoles=[],
-    dashboards=[],
-    metrics=[],
+    rules=[f"{__name__}.alarm_rules:rules"],
+    consoles=[f"{__name__}.console:EXTENSION"],
+    dashboards=[f"{__name__}.grafana.dashboards:fridges", f"{__name__}.grafana.dashboards:demand_response"],
+    metrics=[f"{__name__}.grafana.metrics:figures"],
 )

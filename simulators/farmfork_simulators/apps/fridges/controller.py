@@ -21,13 +21,14 @@ class Controller:
         self.calling = calling
         self.running = np.zeros(count, bool)
         self.leased_until = np.full(count, -np.inf)
+        self.broken_until = np.full(count, -np.inf)
         self.locked_until = np.full(count, -np.inf)
         self.cooling_from = np.full(count, np.inf)
 
     def decide(self, step: float, sensed_c: Floats, may_cool: Flags, cut: Flags | None) -> bool:
         """Sets the compressors for this step, and says whether any switched."""
         self.calling = sensed_c + self._band_c * self.calling > self.cut_in_c
-        wanted = self.calling & may_cool & (self.leased_until <= step)
+        wanted = self.calling & may_cool & (np.maximum(self.leased_until, self.broken_until) <= step)
         switch = (wanted != self.running) & (self.locked_until <= step)
         if cut is not None:
             switch = np.where(cut, self.running, switch)

@@ -222,9 +222,8 @@ class Fleet:
         self._shop.restock(self._pick(index), self.step)
 
     def fail_compressor(self, index: Index, seconds: float) -> None:
-        """Unlike a hold, it is not reported as a shed. A later hold or release ends it."""
         check_seconds("The length of a fault", seconds)
-        self.controller.leased_until[self._pick(index)] = self.step + whole_steps(seconds)
+        self.controller.broken_until[self._pick(index)] = self.step + whole_steps(seconds)
 
     def stick_defrost(self, index: Index, seconds: float) -> None:
         """Keeps a defrost going from now, heater and all."""

@@ -48,7 +48,7 @@ def slot_values(
 ) -> Floats:
     """A device that reports less often than once a slot keeps each value for its usual interval."""
     values = np.full(len(slots.times_ms), np.nan)
-    if buckets := series.buckets(device, quantity, slots.start_ms, slots.end_ms, slots.width_ms):
+    if buckets := series.buckets(device, [quantity], slots.start_ms, slots.end_ms, slots.width_ms)[quantity]:
         times_ms, _, means, highs = zip(*buckets, strict=True)
         places, known = slots.index(np.array(times_ms)), np.array(means if figure == "mean" else highs)
         usual = int(np.sort(np.diff(places))[(len(places) - 2) // 2]) if len(places) > 2 else 1

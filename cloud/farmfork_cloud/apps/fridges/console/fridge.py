@@ -1,0 +1,110 @@
+"""A fridge's part of its device page: what its guard says, its limits, and its temperature record."""
+
+from functools import partial
+from urllib.parse import urlencode
+
+from farmfork_cloud.apps.fridges.proof.reasons import explain_reason
+from farmfork_cloud.console.blocks import Cell, Links, Text, Tiles
+from farmfork_cloud.console.forms import Action, Field, Form, Values
+from farmfork_cloud.console.frame import Block, Section
+from farmfork_cloud.console.history import period_of
+from farmfork_cloud.console.view import View
+from farmfork_cloud.operations.devices import enrol_device, find_device
+from farmfork_cloud.records import Device, GatewayStatus
+from farmfork_cloud.reports.wording import amount
+from farmfork_protocols.apps.fridges import APP, FridgeReport, Limits
+from farmfork_protocols.base import to_iso
+
+_DEVICE = Field("device", kind="hidden")
+_LIMITS = [
+    Field("limit_c", "Must stay below, {degrees}", "temperature"),
+    Field("probe", "By its", "choice"),
+    Field(
+        "low_c",
+        "Must stay above, {degrees}",
+        "temperature",
+        required=False,
+        hint="Empty allows no pre-cooling.",
+    ),
+    Field(
+        "warming_c_per_min",
+        "Fastest warming, {degrees} a minute",
+        "difference",
+        hint="With cooling off, at a busy time.",
+    ),
+    Field(
+        "rated_kw", "Power while cooling, kW", "number", required=False, hint="Needed if it reports no power."
+    ),
+    Field("max_off_s", "Longest shed, s", "number"),
+    Field("min_on_s", "Compressor's shortest run, s", "number"),
+    Field("min_off_s", "Compressor's shortest rest, s", "number"),
+    Field("restart_delay_s", "Delay before the air cools, s", "number"),
+]
+_PROBES = {"probe": {"temperature_c": "air probe", "product_temperature_c": "product probe"}}
+
+
+def _enrol(view: View, values: Values) -> str:
+    device = find_device(view.session, values.pop("device"))
+    asked = {field.name for field in _LIMITS}
+    kept = {name: value for name, value in (device.settings or {}).items() if name not in asked}
+    enrol_device(view.session, device.id, kept | values)
+    return f"/devices/{device.id}"
+
+
+_ENROL = Action("enrol-fridge", "operator", "Save the limits", [_DEVICE, *_LIMITS], _enrol)
+_WITHDRAW = Action(
+    "withdraw-fridge",
+    "operator",
+    "Withdraw it",
+    [_DEVICE],
+    lambda view, values: f"/devices/{enrol_device(view.session, values['device'], None).id}",
+    "It will not be shed, and the alarm at its limit ends too.",
+)
+ACTIONS = [_ENROL, _WITHDRAW]
+
+
+def _guard(view: View, device: Device) -> list[Block]:
+    if device.settings is None:
+        return [Text("It is not enrolled, so it is never shed and has no limit of its own.", "warn")]
+    limits, status = (
+        Limits.model_validate(device.settings),
+        view.session.records.get(GatewayStatus, device.gateway),
+    )
+    tiles: dict[str, Cell | str] = {"Limit": view.measure(limits.probe, limits.limit_c)}
+    blocks: list[Block] = [Tiles(tiles)]
+    report = (
+        FridgeReport.model_validate(status.health.apps[APP]) if status and APP in status.health.apps else None
+    )
+    if status and report and (state := report.fridges.get(device.id)):
+        held = Cell("held off", f"/sheds/{state.shed}", "warn")
+        tiles["Usual power"] = Cell(amount(state.mean_kw, "kW", 2), value=state.mean_kw)
+        tiles["For a shed"] = (
+            held if state.shed else "not ready" if state.blocked else Cell("ready", tone="good")
+        )
+        tiles["Reported"] = view.ago(status.time_ms)
+        if state.blocked and not state.shed:
+            blocks.append(Text(f"Why not: {explain_reason(state.blocked)}", "quiet"))
+    period = period_of(view, view.zone_of(device.gateway))
+    query = urlencode({"start": to_iso(period.start_ms), "end": to_iso(min(period.end_ms, view.now_ms))})
+    return [
+        *blocks,
+        Links(
+            [Cell("Temperature record for this period", f"/v1/devices/{device.id}/temperatures.html?{query}")]
+        ),
+    ]
+
+
+def _forms(device: Device) -> list[Block]:
+    defaults = Limits(limit_c=0).model_dump(exclude={"limit_c"})
+    enrol = Form(_ENROL, {"device": device.id, **(device.settings or defaults)}, _PROBES)
+    return [enrol, Form(_WITHDRAW, {"device": device.id})] if device.settings else [enrol]
+
+
+def fridge_sections(view: View, device: Device) -> list[Section]:
+    if device.device_kind != "fridge":
+        return []
+    enrolled = device.settings is not None
+    return [
+        Section("guard", "Demand response", partial(_guard, view, device), live=True),
+        Section("enrol", "Its limits" if enrolled else "Enrol it", partial(_forms, device), folded=enrolled),
+    ]

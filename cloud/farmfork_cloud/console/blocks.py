@@ -1,0 +1,47 @@
+"""What a page is made of. Every string is plain text; the template escapes it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["", "good", "warn", "bad", "quiet"]
+
+
+@dataclass(frozen=True)
+class Cell:
+    text: str
+    href: str = ""
+    tone: Tone = ""
+    value: float | str | None = None  # for CSV, where the text is rounded or shortened
+
+
+@dataclass(frozen=True)
+class Table:
+    columns: Sequence[str]
+    rows: Sequence[Sequence[Cell | str]]
+    empty: str = "None."
+    more: str = ""  # the address of the following rows
+
+
+@dataclass(frozen=True)
+class Tiles:
+    values: Mapping[str, Cell | str]
+
+
+@dataclass(frozen=True)
+class Text:
+    text: str
+    tone: Tone = ""
+
+
+@dataclass(frozen=True)
+class Links:
+    """One with no `href` is the current choice."""
+
+    links: Sequence[Cell]
+
+
+@dataclass(frozen=True)
+class Copyable:
+    label: str
+    text: str

@@ -1,0 +1,103 @@
+"""Forms: what they ask for, and from a browser's text to values in the product's own units."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Literal
+
+from farmfork_cloud.console.view import View
+from farmfork_cloud.records import Role
+from farmfork_protocols.errors import InputError
+
+if TYPE_CHECKING:
+    from farmfork_cloud.console.frame import Section
+
+Values = dict[str, Any]
+# A `temperature` or `difference` is typed in the user's degrees, and reaches the action in °C or kelvins.
+Kind = Literal[
+    "text", "note", "password", "number", "temperature", "difference", "choice", "check", "time", "hidden"
+]
+_AS_TEMPERATURE = "temperature_c"
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    label: str = ""  # {degrees} stands for °C or °F, and {zone} for the estate's time zone
+    kind: Kind = "text"
+    required: bool = True
+    hint: str = ""
+    autocomplete: str = "off"
+
+    def caption(self, view: View) -> str:
+        return self.label.format(
+            degrees=view.degrees, zone=view.estate_zone if "{zone}" in self.label else ""
+        )
+
+    def text(self, value: object, view: View) -> str:
+        if not isinstance(value, float | int) or isinstance(value, bool):
+            return "" if value is None else str(value)
+        if self.kind in ("temperature", "difference"):
+            value = view.shown(_AS_TEMPERATURE, value, difference=self.kind == "difference")
+        return f"{value:z.10g}"
+
+    def parse(self, text: str, view: View) -> object:
+        label = self.caption(view) or self.name
+        text = text if self.kind == "password" else text.strip()
+        if self.kind == "check":
+            return bool(text)
+        if not text:
+            if self.required:
+                raise InputError(f"{label} is needed.")
+            return None
+        if self.kind not in ("number", "temperature", "difference"):
+            return text
+        try:
+            number = float(text)
+        except ValueError:
+            number = math.nan
+        if not math.isfinite(number):
+            raise InputError(f"{label} must be a number.")
+        return (
+            number
+            if self.kind == "number"
+            else view.stored(_AS_TEMPERATURE, number, difference=self.kind == "difference")
+        )
+
+
+@dataclass(frozen=True)
+class Action:
+    """Something that a user does. `run` gives the address to go to, or a section to show under the form."""
+
+    name: str
+    role: Role
+    submit: str
+    fields: Sequence[Field]
+    run: "Callable[[View, Values], str | Section]"
+    confirm: str = ""  # asked first, for what cannot be taken back
+
+    def parse(self, posted: Mapping[str, str], view: View) -> Values:
+        """Fields that were left empty are left out."""
+        parsed = {one.name: one.parse(posted.get(one.name, ""), view) for one in self.fields}
+        return {name: value for name, value in parsed.items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Form:
+    """Shown only to those who have the action's role."""
+
+    action: Action
+    values: Mapping[str, object] = field(default_factory=dict)
+    choices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # labels by value, for each field
+    preview: Action | None = None  # a second button, with the same fields
+
+
+@dataclass(frozen=True)
+class Filter:
+    """A form that changes only what the page shows."""
+
+    fields: Sequence[Field]
+    submit: str
+    values: Mapping[str, object]
+    choices: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    path: str = ""  # if not this page

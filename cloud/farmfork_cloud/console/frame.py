@@ -1,0 +1,62 @@
+"""Pages and their sections, and what an application adds to the console."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from farmfork_cloud.apps import parts
+from farmfork_cloud.console.blocks import Cell, Copyable, Links, Table, Text, Tiles
+from farmfork_cloud.console.charts import Chart
+from farmfork_cloud.console.forms import Action, Filter, Form
+from farmfork_cloud.console.view import View
+from farmfork_cloud.records import Device, Role, Site
+
+Block = Table | Tiles | Text | Links | Copyable | Chart | Form | Filter
+
+
+@dataclass(frozen=True)
+class Section:
+    """`build` is called only when the section is drawn or downloaded. If it gives nothing, nothing shows."""
+
+    id: str
+    title: str
+    build: Callable[[], Sequence[Block]]
+    live: bool = False  # fetched again every few seconds
+    slow: bool = False  # fetched after the rest of the page has been shown
+    folded: bool = False
+
+
+def fixed(id: str, title: str, *blocks: Block, folded: bool = False) -> Section:
+    return Section(id, title, lambda: blocks, folded=folded)
+
+
+@dataclass(frozen=True)
+class Page:
+    title: str
+    sections: Sequence[Section]
+    about: Sequence[Cell] = ()  # a line under the title
+
+
+@dataclass(frozen=True)
+class MenuItem:
+    label: str
+    path: str
+    role: Role = "viewer"
+
+
+@dataclass(frozen=True)
+class Extension:
+    """A page's function takes the view, and the parameters of its path by name."""
+
+    pages: Mapping[str, Callable[..., Page]] = field(default_factory=dict)
+    actions: Sequence[Action] = ()
+    menu: Sequence[MenuItem] = ()
+    # Sections for the pages that every estate has.
+    overview: Callable[[View], Sequence[Section]] = lambda _: ()
+    site: Callable[[View, Site], Sequence[Section]] = lambda *_: ()
+    device: Callable[[View, Device], Sequence[Section]] = lambda *_: ()
+
+
+@cache
+def applications() -> list[Extension]:
+    return parts("consoles")

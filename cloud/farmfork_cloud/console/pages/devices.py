@@ -1,0 +1,180 @@
+"""Finding and adding devices, and one device's page."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from farmfork_cloud.alarms.operations import effective_rules
+from farmfork_cloud.apps import device_kinds
+from farmfork_cloud.console.blocks import Cell, Copyable, Links, Table, Text, Tiles
+from farmfork_cloud.console.forms import Action, Field, Filter, Form, Values
+from farmfork_cloud.console.frame import Block, Extension, MenuItem, Page, Section, applications, fixed
+from farmfork_cloud.console.history import device_charts, label_of, period_choice, period_of
+from farmfork_cloud.console.pages import alarms, events, rules
+from farmfork_cloud.console.view import View
+from farmfork_cloud.operations import devices
+from farmfork_cloud.operations.devices import DeviceAccess
+from farmfork_cloud.records import Credential, Device
+from farmfork_cloud.stores.records import scan
+
+# A quantity that is this much older than the device's latest reading is shown with its own age.
+_LAGGING_MS = 600_000
+
+
+def _login(view: View, access: DeviceAccess) -> Section:
+    gateway = devices.find_device(view.session, access.device).gateway
+    guessed = Text("Its gateway has never reported, so the host and port are guesses.", "warn")
+    settings = access.model_dump(exclude={"device"}, exclude_defaults=True)
+    return fixed(
+        "login",
+        "Give the device these settings",
+        Text("The password cannot be shown again.", "warn"),
+        *([] if devices.device_broker(view.session, gateway) else [guessed]),
+        *(Copyable(name, str(value)) for name, value in settings.items()),
+        Copyable("a message", '{"temperature_c": 3.2}'),
+        Links([Cell("Open the device", f"/devices/{access.device}")]),
+    )
+
+
+def _add(view: View, values: Values) -> Section:
+    return _login(view, devices.add_device(view.session, values["name"], values["kind"], values["gateway"]))
+
+
+def _renew(view: View, values: Values) -> Section:
+    device = devices.find_device(view.session, values["device"])
+    return _login(view, devices.add_device(view.session, device.id, device.device_kind, renew=True))
+
+
+def _retire(view: View, values: Values) -> str:
+    devices.retire_device(view.session, values["device"])
+    return f"/devices/{devices.find_device(view.session, values['device']).id}"
+
+
+_DEVICE = [Field("device", kind="hidden")]
+_ADD = Action(
+    "add-device",
+    "admin",
+    "Add the device",
+    [Field("name", "Name"), Field("kind", "Kind", "choice"), Field("gateway", "Gateway", "choice")],
+    _add,
+)
+_RENEW = Action(
+    "renew-device",
+    "admin",
+    "Give it a new password",
+    _DEVICE,
+    _renew,
+    "Its present password will stop working.",
+)
+_RETIRE = Action(
+    "retire-device",
+    "admin",
+    "Retire it",
+    _DEVICE,
+    _retire,
+    "Its login, control and alarms end. Its readings stay.",
+)
+
+
+def adding(view: View, gateways: Iterable[str]) -> Section:
+    def build() -> list[Block]:
+        names = {id: f"{view.gateways[id].name}, at {view.site_link(id).text}" for id in gateways}
+        choices = {"kind": {kind: kind for kind in device_kinds()}, "gateway": names}
+        return [Form(_ADD, choices=choices)] if names else []
+
+    return Section("add-device", "Add a device", build, folded=True)
+
+
+def device_table(view: View, found: Iterable[Device], *, with_site: bool) -> Table:
+    def row(device: Device) -> list[Cell | str]:
+        latest = view.session.stores.series.latest(device.id)
+        main = next(iter(view.in_order(latest)), None)
+        return [
+            Cell(device.name, f"/devices/{device.id}"),
+            *([view.site_link(device.gateway)] if with_site else []),
+            device.device_kind
+            + (", not enrolled" if kinds.get(device.device_kind) and device.settings is None else ""),
+            view.measure(main, latest[main][1]).text if main else "",
+            view.ago(latest[main][0] if main else None),
+        ]
+
+    kinds, (shown, more) = device_kinds(), view.page_of(found)
+    columns = ["Device", *(["Site"] if with_site else []), "Kind", "Latest", "Measured"]
+    return Table(columns, list(map(row, shown)), "No device.", more)
+
+
+def search_box(view: View) -> Filter:
+    return Filter([Field("find", "Device name", required=False)], "Find", view.query, path="/devices")
+
+
+def _devices(view: View) -> Page:
+    def table() -> list[Block]:
+        words = view.query.get("find", "").casefold().split()
+        found = (
+            device
+            for device in scan(view.session.records, Device, newest_first=True)
+            if all(word in f"{device.name} {device.id}".casefold() for word in words)
+        )
+        return [device_table(view, found, with_site=True)]
+
+    return Page(
+        "Devices",
+        [
+            fixed("find", "", search_box(view)),
+            adding(view, view.gateways),
+            Section("devices", "Newest first", table, live=True),
+        ],
+    )
+
+
+def _latest(view: View, device: Device) -> list[Block]:
+    if not (latest := view.session.stores.series.latest(device.id)):
+        return [Text("No reading has arrived yet.", "quiet")]
+    newest_ms = max(time_ms for time_ms, _ in latest.values())
+    tiles = {
+        label_of(name)
+        + (f", {view.ago(time_ms).text}" if newest_ms - time_ms > _LAGGING_MS else ""): view.measure(
+            name, value
+        )
+        for name in view.in_order(latest)
+        for time_ms, value in [latest[name]]
+    }
+    return [Tiles({**tiles, "Measured": view.ago(newest_ms)})]
+
+
+def _device(view: View, device: str) -> Page:
+    found = devices.find_device(view.session, device)
+    period, where = period_of(view, view.zone_of(found.gateway)), {"device": found.id}
+    retired = found.gateway and not view.session.records.get(Credential, found.id)
+
+    def open_alarms() -> list[Block]:
+        return [alarms.open_table(view, shown)] if (shown := alarms.open_alarms(view, where)) else []
+
+    def charts() -> list[Block]:
+        drawn = device_charts(view, found, period, effective_rules(found).rules)
+        return [*drawn] or [Text("There are no readings in this period.", "quiet")]
+
+    logins = [Form(action, where) for action in ([_RENEW] if retired else [_RENEW, _RETIRE])]
+    sections = [
+        Section("alarms", "Open alarms", open_alarms, live=True),
+        Section("latest", "Now", partial(_latest, view, found), live=True),
+        fixed("period", "", *period_choice(view, period)),
+        Section("charts", "History", charts, live=period.live),
+        *(section for application in applications() for section in application.device(view, found)),
+        Section("rules", "Alarm rules", partial(rules.rule_blocks, view, found), folded=True),
+        Section("closed", "Past alarms", lambda: [alarms.closed_table(view, where)], folded=True),
+        Section("refused", "Refused messages", lambda: [events.refusals(view, where)], folded=True),
+        fixed("device-login", "Login", *logins, folded=True),
+    ]
+    about = [
+        view.site_link(found.gateway),
+        Cell(found.device_kind),
+        Cell("retired" if retired else "", tone="warn"),
+    ]
+    return Page(found.name, sections, about)
+
+
+EXTENSION = Extension(
+    pages={"/devices": _devices, "/devices/{device}": _device},
+    actions=[_ADD, _RENEW, _RETIRE, *rules.ACTIONS],
+    menu=[MenuItem("Devices", "/devices")],
+)
