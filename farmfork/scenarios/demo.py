@@ -50,6 +50,7 @@ class _Demo:
         store = LiveStore(live, fleet)
         readings = store.send_history(history)
         say(f"{_FRIDGES} fridges join, and send {readings:,} readings from their last two days over MQTT.")
+        say("Those days include switch-off tests, which show as sheds and may run past the limit.")
         async with store.running():
             await until_stopped(self._story(store), stop, seconds)
             say("Stopping. The last readings are on their way to the store.")

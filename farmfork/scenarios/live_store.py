@@ -92,9 +92,13 @@ class LiveStore:
 
         def load_kw() -> float:
             states = [state for name, state in fridge_states(session).items() if name in self._names]
-            return sum(state.mean_kw for state in states) if any(not state.blocked for state in states) else 0
+            return (
+                sum(state.mean_kw for state in states)
+                if 3 * sum(not state.blocked for state in states) >= len(self._names)
+                else 0
+            )
 
-        load = await self._live.until("a fridge that its guard would let off", load_kw)
+        load = await self._live.until("a third of the fridges to be ready for a shed", load_kw)
         shed = start_shed(
             session, ShedRequest(kw=max(round(load * _SHED_SHARE, 1), 0.1), minutes=SHED_MINUTES)
         )

@@ -6,7 +6,7 @@ from functools import cache
 
 from farmfork_cloud.apps import parts
 from farmfork_cloud.console.blocks import Cell, Copyable, Links, Table, Text, Tiles
-from farmfork_cloud.console.charts import Chart
+from farmfork_cloud.console.charts import Chart, Shade
 from farmfork_cloud.console.forms import Action, Filter, Form
 from farmfork_cloud.console.view import View
 from farmfork_cloud.records import Device, Role, Site
@@ -55,6 +55,8 @@ class Extension:
     overview: Callable[[View], Sequence[Section]] = lambda _: ()
     site: Callable[[View, Site], Sequence[Section]] = lambda *_: ()
     device: Callable[[View, Device], Sequence[Section]] = lambda *_: ()
+    # For a device's charts between two times, beyond what its own flags show.
+    shades: Callable[[View, Device, int, int], Sequence[Shade]] = lambda *_: ()
 
 
 @cache

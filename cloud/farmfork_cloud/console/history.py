@@ -9,6 +9,7 @@ from zoneinfo import ZoneInfo
 from farmfork_cloud.console.blocks import Cell, Links
 from farmfork_cloud.console.charts import Chart, Line, Shade, runs
 from farmfork_cloud.console.forms import Field, Filter
+from farmfork_cloud.console.frame import applications
 from farmfork_cloud.console.view import View, parse_local, whole_number
 from farmfork_cloud.records import Device
 from farmfork_cloud.reports.wording import to_local
@@ -23,7 +24,7 @@ _HOUR_MS = 3_600_000
 _SPANS_H = {"1h": 1, "6h": 6, "24h": 24, "7d": 168, "30d": 720, "1y": 8760}
 _USUAL_SPAN = "6h"
 # Flags that are drawn behind the other quantities, with their names in the key.
-_SHADED = {"defrost": "defrost", "shed": "shed", "door_open": "door open"}
+SHADED = {"defrost": "defrost", "shed": "shed", "door_open": "door open"}
 # A total is drawn only where nearly all of its devices reported.
 _COVERAGE = 0.9
 
@@ -114,12 +115,15 @@ def device_charts(view: View, device: Device, period: Period, rules: Sequence[Ru
     found = {name: points for name, points in read(view, device.id, quantities, period).items() if points}
     shades = [
         shade
-        for flag, name in _SHADED.items()
+        for flag, name in SHADED.items()
         for shade in _shades(name, found.get(flag, ()), period.width_ms)
+    ]
+    shades += [
+        shade for one in applications() for shade in one.shades(view, device, period.start_ms, period.end_ms)
     ]
     groups = defaultdict(list)
     for name in view.in_order(found):
-        if name not in _SHADED or found.keys() <= _SHADED.keys():
+        if name not in SHADED or found.keys() <= SHADED.keys():
             groups[view.unit(name)].append(name)
     return [
         Chart(

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Body, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
@@ -47,18 +48,16 @@ class Console:
         self._gate = gate
         before = (overview, sites, alarms, devices)
         after = (models, events, notifications, access)
-        self._extensions = [
+        self.extensions = [
             *(one.EXTENSION for one in before),
             *applications(),
             *(one.EXTENSION for one in after),
         ]
-        self._actions = {
-            action.name: action for extension in self._extensions for action in extension.actions
-        }
+        self._actions = {action.name: action for extension in self.extensions for action in extension.actions}
 
     def add_to(self, app: FastAPI) -> None:
         app.mount("/static", StaticFiles(packages=[(__package__, "static")]))
-        for extension in self._extensions:
+        for extension in self.extensions:
             for path, page in extension.pages.items():
                 app.add_route(path, partial(self._show, page, True), include_in_schema=False)
         app.add_route(
@@ -72,7 +71,9 @@ class Console:
     def _view(self, request: Request, session: Session) -> View:
         query = {name: value for name, value in request.query_params.items() if name not in _FORMS_OF_ANSWER}
         fahrenheit = request.cookies.get("farmfork_degrees") == "F"
-        return View(session, request.scope["path"], query, fahrenheit, str(request.base_url).rstrip("/"))
+        return View(
+            session, quote(request.scope["path"]), query, fahrenheit, str(request.base_url).rstrip("/")
+        )
 
     def _show(self, build: Callable[..., Page], private: bool, request: Request) -> Response:
         view, menu = self._view(request, self._gate.stranger), []
@@ -81,7 +82,7 @@ class Console:
                 if (session := self._gate.browser(request)) is None:
                     return HTMLResponse(draw_page(view, entrance.sign_in_page(view), []), 401, _HEADERS)
                 view = replace(view, session=session)
-                menu = [item for one in self._extensions for item in one.menu if session.may(item.role)]
+                menu = [item for one in self.extensions for item in one.menu if session.may(item.role)]
             page = build(view, **request.path_params)
             if wanted := request.query_params.get("csv"):
                 return _download(page, wanted)

@@ -5,16 +5,17 @@ from zoneinfo import ZoneInfo
 
 from farmfork_cloud.alarms import operations
 from farmfork_cloud.alarms.records import Alarm
-from farmfork_cloud.console.blocks import Cell, Table, Text, Tiles
+from farmfork_cloud.console.blocks import Cell, Table, Text, Tiles, Tone
 from farmfork_cloud.console.forms import Action, Field, Form, Values
 from farmfork_cloud.console.frame import Block, Extension, MenuItem, Page, Section
 from farmfork_cloud.console.history import Period, device_charts
 from farmfork_cloud.console.view import View
 from farmfork_cloud.records import Device
 from farmfork_cloud.stores.records import scan
-from farmfork_protocols.errors import InputError
+from farmfork_protocols.alarm_wording import describe
+from farmfork_protocols.errors import InputError, Unavailable
 
-_COLUMNS = ("What", "Where", "Site", "State", "Raised")
+_COLUMNS = ("What", "Where", "Site", "State", "Raised", "Latest")
 # Enough to show the cycles before it began.
 _CONTEXT_MS = 2 * 3_600_000
 _SNOOZES = {"15": "15 minutes", "60": "1 hour", "240": "4 hours", "720": "12 hours"}
@@ -77,14 +78,38 @@ def _where(view: View, alarm: Alarm) -> list[Cell]:
     return [device, Cell(view.sites[alarm.site].name, f"/sites/{alarm.site}")]
 
 
+def _what(view: View, alarm: Alarm) -> str:
+    """While it is active, the value that raised it would pass for the present one."""
+    if alarm.cleared_ms is None:
+        return describe(alarm.change.model_copy(update={"value": None}), view.fahrenheit)
+    return alarm.wording(view.fahrenheit)
+
+
+def _latest(view: View, alarm: Alarm) -> tuple[int, float] | None:
+    try:
+        return (
+            view.session.stores.series.latest(alarm.device).get(alarm.change.quantity)
+            if alarm.change.quantity
+            else None
+        )
+    except Unavailable:
+        return None  # the alarm itself must still show
+
+
 def _row(view: View, alarm: Alarm) -> list[Cell]:
-    what = Cell(alarm.wording(view.fahrenheit), f"/alarms/{alarm.id}")
+    tone: Tone = "bad" if alarm.is_unanswered(view.now_ms) else ""
+    what = Cell(_what(view, alarm), f"/alarms/{alarm.id}", tone)
     return [what, *_where(view, alarm), _state(view, alarm), view.time(alarm.time_ms, _zone(view, alarm))]
 
 
 def open_table(view: View, alarms: list[Alarm]) -> Table:
     shown, more = view.page_of(alarms, "skip_alarms")
-    return Table(_COLUMNS, [_row(view, alarm) for alarm in shown], "No alarm is open.", more)
+    rows: list[list[Cell | str]] = [
+        [*_row(view, alarm), view.measure(alarm.change.quantity, latest[1] if latest else None).text]
+        for alarm in shown
+        for latest in [_latest(view, alarm)]
+    ]
+    return Table(_COLUMNS, rows, "No alarm is open.", more)
 
 
 def closed_table(view: View, where: Mapping[str, str]) -> Table:
@@ -117,8 +142,7 @@ def _facts(view: View, alarm: Alarm) -> list[Block]:
         "Cleared": alarm.cleared_ms,
     }
     facts = {label: view.time(time_ms, _zone(view, alarm)) for label, time_ms in times.items() if time_ms}
-    device = view.session.records.get(Device, alarm.device)
-    if device and (latest := view.session.stores.series.latest(device.id).get(alarm.change.quantity)):
+    if latest := _latest(view, alarm):
         facts[f"Latest, {view.ago(latest[0]).text}"] = view.measure(alarm.change.quantity, latest[1])
     note = [Text(f"{alarm.acknowledged_by}: {alarm.note}")] if alarm.note else []
     return [Tiles({"State": _state(view, alarm), **facts}), *note]
@@ -148,7 +172,7 @@ def _alarm(view: View, alarm: str) -> Page:
         Section("answer", "Answer", answers),
         Section("charts", "What led to it", charts, live=is_open),
     ]
-    return Page(found.wording(view.fahrenheit), sections, _where(view, found))
+    return Page(_what(view, found), sections, _where(view, found))
 
 
 EXTENSION = Extension(

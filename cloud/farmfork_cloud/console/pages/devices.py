@@ -8,7 +8,7 @@ from farmfork_cloud.apps import device_kinds
 from farmfork_cloud.console.blocks import Cell, Copyable, Links, Table, Text, Tiles
 from farmfork_cloud.console.forms import Action, Field, Filter, Form, Values
 from farmfork_cloud.console.frame import Block, Extension, MenuItem, Page, Section, applications, fixed
-from farmfork_cloud.console.history import device_charts, label_of, period_choice, period_of
+from farmfork_cloud.console.history import SHADED, device_charts, label_of, period_choice, period_of
 from farmfork_cloud.console.pages import alarms, events, rules
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations import devices
@@ -88,12 +88,13 @@ def device_table(view: View, found: Iterable[Device], *, with_site: bool) -> Tab
     def row(device: Device) -> list[Cell | str]:
         latest = view.session.stores.series.latest(device.id)
         main = next(iter(view.in_order(latest)), None)
+        doing = [name for flag, name in SHADED.items() if main and latest.get(flag) == (latest[main][0], 1)]
         return [
             Cell(device.name, f"/devices/{device.id}"),
             *([view.site_link(device.gateway)] if with_site else []),
             device.device_kind
             + (", not enrolled" if kinds.get(device.device_kind) and device.settings is None else ""),
-            view.measure(main, latest[main][1]).text if main else "",
+            ", ".join([view.measure(main, latest[main][1]).text, *doing]) if main else "",
             view.ago(latest[main][0] if main else None),
         ]
 

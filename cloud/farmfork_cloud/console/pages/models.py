@@ -106,6 +106,10 @@ def _progress(slot: SlotReport, wanted: str | None) -> Cell:
     )
 
 
+def _error(value: float, metric: str) -> str:
+    return f"{value:,g} {metric.removeprefix(_DECIDING).lstrip('_')}".rstrip()
+
+
 def _library(view: View) -> list[Block]:
     running = Counter(
         digest
@@ -119,8 +123,12 @@ def _library(view: View) -> list[Block]:
             for figure in model.figures
             if figure.metric.startswith(_DECIDING)
         )
-        own = next((f"{value:g} ({metric})" for value, name, metric in errors if name == _SHIPPED), "")
-        rivals = (f"{value:g}, {name}" for value, name, _ in errors if name not in (_SHIPPED, model.method))
+        own = next((_error(value, metric) for value, name, metric in errors if name == _SHIPPED), "")
+        rivals = (
+            f"{_error(value, metric)}, by {name}"
+            for value, name, metric in errors
+            if name not in (_SHIPPED, model.method)
+        )
         return [
             _link(model.id),
             model.app,

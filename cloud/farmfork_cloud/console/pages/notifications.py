@@ -46,6 +46,7 @@ _ADD = Action(
         Field(
             "url",
             "Apprise URL",
+            "note",
             hint="Such as mailtos://USER:PASSWORD@HOST?to=ADDRESS, or jsons://HOST/PATH for a webhook.",
         ),
         Field("site", "For", "choice", required=False),

@@ -57,13 +57,15 @@ class _Overview:
         faults = [(finding, gateway) for gateway, findings in self._faults.items() for finding in findings]
         faults.sort(key=lambda fault: fault[0].level != "problem")
         rows: list[list[Cell | str]] = [
-            [Cell(finding.what, view.site_link(gateway).href), finding.do]
+            [Cell(finding.what, view.site_link(gateway).href, "warn"), finding.do]
             for finding, gateway in faults[:PAGE_ROWS]
         ]
-        rows += [[Cell(finding.what, finding.page), finding.do] for finding in event_findings(session)]
+        rows += [[finding.what, Cell("See the details", finding.page)] for finding in event_findings(session)]
+        channels = (
+            Cell("See the channels", "/notifications") if session.may("admin") else Cell("Tell an admin.")
+        )
         rows += [
-            [Cell(what, "/notifications" * session.may("admin")), do]
-            for what, do in (*checks.channel_problems(session), *checks.warnings(session))
+            [what, channels] for what, _ in (*checks.channel_problems(session), *checks.warnings(session))
         ]
         rows += [[what, do] for check in parts("checks") for what, do in check(session)]
         return [Table(("What", "What to do"), rows)] if rows else []

@@ -41,6 +41,9 @@ async function keepFresh(ids) {
   }
 }
 
+const current = document.querySelector("nav [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - innerWidth / 3;
+
 const idsOf = (selector) => [...document.querySelectorAll(selector)].map((section) => section.id);
 setTimeout(keepFresh, REFRESH_MS, idsOf("[data-live]:not([data-pending])"));
 for (const id of idsOf("[data-pending]")) keepFresh([id]);

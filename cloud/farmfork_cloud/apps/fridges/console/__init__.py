@@ -10,4 +10,5 @@ EXTENSION = Extension(
     overview=demand.overview_sections,
     site=site.site_sections,
     device=fridge.fridge_sections,
+    shades=fridge.holds,
 )

@@ -3,16 +3,20 @@
 from functools import partial
 from urllib.parse import urlencode
 
+from farmfork_cloud.apps.fridges.proof.holds import hold_periods
 from farmfork_cloud.apps.fridges.proof.reasons import explain_reason
+from farmfork_cloud.apps.fridges.sheds import ShedStep
 from farmfork_cloud.console.blocks import Cell, Links, Text, Tiles
+from farmfork_cloud.console.charts import Shade
 from farmfork_cloud.console.forms import Action, Field, Form, Values
 from farmfork_cloud.console.frame import Block, Section
 from farmfork_cloud.console.history import period_of
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations.devices import enrol_device, find_device
-from farmfork_cloud.records import Device, GatewayStatus
+from farmfork_cloud.records import Device, GatewayStatus, StoredEvent
 from farmfork_cloud.reports.wording import amount
-from farmfork_protocols.apps.fridges import APP, FridgeReport, Limits
+from farmfork_cloud.stores.records import scan
+from farmfork_protocols.apps.fridges import APP, FridgeReport, Limits, ShedChange
 from farmfork_protocols.base import to_iso
 
 _DEVICE = Field("device", kind="hidden")
@@ -98,6 +102,26 @@ def _forms(device: Device) -> list[Block]:
     defaults = Limits(limit_c=0).model_dump(exclude={"limit_c"})
     enrol = Form(_ENROL, {"device": device.id, **(device.settings or defaults)}, _PROBES)
     return [enrol, Form(_WITHDRAW, {"device": device.id})] if device.settings else [enrol]
+
+
+def holds(view: View, device: Device, start_ms: int, end_ms: int) -> list[Shade]:
+    """From its gateway's events, for a controller that does not say when it is shed."""
+    if device.device_kind != "fridge" or "shed" in view.session.stores.series.quantities(device.id):
+        return []
+    longest_s = Limits.model_validate(device.settings or {"limit_c": 0}).max_off_s
+    where, reach_ms = {"type": ShedChange.type, "device": device.id}, round(longest_s * 1000)
+    steps = (
+        ShedStep.model_validate({**event.data, "time_ms": event.time_ms, "device": device.id})
+        for event in scan(
+            view.session.records, StoredEvent, where, start_ms=start_ms - reach_ms, end_ms=end_ms + reach_ms
+        )
+    )
+    periods = hold_periods(steps, longest_s, view.now_ms)
+    return [
+        Shade("shed", first_ms, last_ms)
+        for first_ms, last_ms in periods
+        if start_ms < last_ms and first_ms < end_ms
+    ]
 
 
 def fridge_sections(view: View, device: Device) -> list[Section]:
