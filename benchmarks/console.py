@@ -18,7 +18,7 @@ from farmfork.estate import open_estate
 from farmfork_cloud.alarms.records import Alarm
 from farmfork_cloud.apps.fridges.records import Flexibility, Share, Shed
 from farmfork_cloud.operations import accounts
-from farmfork_cloud.records import Credential, Device, Gateway, GatewayStatus, Site, StoredEvent
+from farmfork_cloud.records import Credential, Device, Gateway, GatewayStatus, Site, StoredEvent, TrainingJob
 from farmfork_protocols.alarms import AlarmChange
 from farmfork_protocols.apps.fridges import Defrosts, FridgeReport, FridgeState, Limits
 from farmfork_protocols.series import Block
@@ -135,6 +135,10 @@ def fill(session, devices):
             shares=shares,
         )
     )
+    # Or the cloud would fit the fridges again during the run, and drop those with little history.
+    records.append(
+        TrainingJob(id="j", time_ms=now_ms, app="fridges", days=3, deploy=False, train=False, state="done")
+    )
     session.records.insert_many(records)
     session.stores.series.write([readings("fridge-00000", 365 * 1440, now_ms, rng)])
     accounts.add_user(session, "reader", "admin")
@@ -148,10 +152,11 @@ def measure(page, http, origin, path):
         http.get(origin + path).raise_for_status()
         server_ms.append((time.perf_counter() - began_s) * 1000)
         page.goto(origin + path)
-        done = page.wait_for_function("() => !document.querySelector('[data-pending]') && performance.now()")
+        page.wait_for_function("() => !document.querySelector('[data-pending]')")
         loaded_ms = page.evaluate("performance.getEntriesByType('navigation')[0].loadEventStart")
         shown_ms.append(loaded_ms)
-        whole_ms.append(done.json_value())
+        fetched_ms = page.evaluate("performance.getEntriesByType('resource').map((one) => one.responseEnd)")
+        whole_ms.append(max([loaded_ms, *fetched_ms]))
         page.goto("about:blank")
     times = {"server_ms": server_ms, "loaded_ms": shown_ms, "with_slow_sections_ms": whole_ms}
     return {"page": path, **{name: round(median(values)) for name, values in times.items()}}

@@ -8,6 +8,7 @@ import argparse
 import json
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from statistics import mean
 
@@ -21,10 +22,10 @@ MINUTES = 30
 BETWEEN_EVENTS_S = 2800
 
 
-def play(chain, kw):
+def play(chain, kw, start=None):
     """Only to the event's end. `farmfork simulate demand-response` follows the release too."""
-    shed = start_shed(chain.world.session, ShedRequest(kw=kw, minutes=MINUTES))
-    chain.world.run(MINUTES * 60 + 10)
+    shed = start_shed(chain.world.session, ShedRequest(kw=kw, minutes=MINUTES, start=start))
+    chain.world.run((shed.end_ms - chain.world.now().wall_ms) / 1000 + 10)
     return round(firm_kw(chain.judge, shed), 1)
 
 
@@ -32,11 +33,13 @@ def fleet_events(arguments, seed):
     past, rows = live_past(arguments.fridges, seed), []
     for number in range(arguments.events):
         with open_chain(past) as chain:
-            offered = offer(chain.world.session, MINUTES)
+            start = datetime.fromtimestamp(chain.world.network.now_s + arguments.notice * 60, UTC)
+            offered = offer(chain.world.session, MINUTES, start=start)
             row = {"seed": seed, "event": number, "load_kw": offered.load_kw, "offered_kw": offered.firm_kw}
-            row["firm_kw"] = play(chain, offered.firm_kw)
+            row["firm_kw"] = play(chain, offered.firm_kw, start)
         for name in arguments.baselines:
             with open_chain(replace(past, flexibility=[]), BASELINES[name]) as chain:
+                chain.world.run(arguments.notice * 60)
                 row[name] = play(chain, 1e6)
         for factor in arguments.hindsight:
             # The planner's estimate of the physics is replaced by trying other levels on the same seed.
@@ -45,7 +48,7 @@ def fleet_events(arguments, seed):
                 for one in past.flexibility
             ]
             with open_chain(replace(past, flexibility=scaled)) as chain:
-                tried_kw = play(chain, offer(chain.world.session, MINUTES).firm_kw)
+                tried_kw = play(chain, offer(chain.world.session, MINUTES, start=start).firm_kw, start)
             row["hindsight_kw"] = max(row.get("hindsight_kw", row["firm_kw"]), tried_kw)
         print(json.dumps(row), flush=True)
         rows.append(row)
@@ -58,6 +61,7 @@ if __name__ == "__main__":
     parser.add_argument("--fridges", type=int, default=300)
     parser.add_argument("--fleets", type=int, default=4)
     parser.add_argument("--events", type=int, default=5, help="for each fleet, at different times of day")
+    parser.add_argument("--notice", type=float, default=0, metavar="MINUTES")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--baselines", nargs="*", choices=list(BASELINES), default=list(BASELINES))
     parser.add_argument("--hindsight", nargs="*", type=float, default=[], metavar="FACTOR")

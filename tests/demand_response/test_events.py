@@ -67,7 +67,7 @@ def test_the_offer_falls_with_duration_and_rises_with_notice(chain):
     assert offered_kw(chain, 15) > offered_kw(chain, 120)
     without_kw = offered_kw(chain, start=later(chain, 60), precool=False)
     for record in scan(chain.world.stores.records, Flexibility):
-        record.precooled_kw = [kw * 1.5 for kw in record.firm_kw]
+        record.precooled_kw = [kw * 2 for kw in record.firm_kw]
         assert chain.world.stores.records.replace(record)
     assert offered_kw(chain, start=later(chain, 60)) > without_kw
 

@@ -125,6 +125,12 @@ def test_quantities_are_bucketed_together_and_keep_their_own_gaps(series):
     }
 
 
+def test_a_mean_can_stand_for_the_extremes(series):
+    series.write([Block("d", [1, 2], {"a": [0, 1], "b": [0, 1]})])
+    found = series.buckets("d", ["a", "b"], 0, 10, 10, means_only=["a"])
+    assert found == {"a": [Bucket(0, 0.5, 0.5, 0.5)], "b": [Bucket(0, 0, 0.5, 1)]}
+
+
 def test_names_that_the_databases_use_are_ordinary_quantities(series):
     names = sorted(["time_ms", "series", "rowid", "v1", "select", "name", "last_a", "a", "null", "field"])
     block = Block("null", [1, 2], {name: [float(n), None if n % 2 else 0.0] for n, name in enumerate(names)})

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from pydantic import ValidationError
 
 from farmfork_cloud.console.blocks import Cell, Text
 from farmfork_cloud.console.downloads import has_rows
@@ -34,8 +35,8 @@ class _Built(NamedTuple):
 def _build(view: View, section: Section) -> _Built:
     try:
         blocks = section.build()
-    except (InputError, Unavailable) as error:
-        # Alarms must still show when the series store is down.
+    except (InputError, Unavailable, ValidationError) as error:
+        # Alarms must still show when the series store is down, or a gateway has sent a malformed event.
         blocks = [Text(str(error), "bad")]
     allowed = [
         block for block in blocks if not isinstance(block, Form) or view.session.may(block.action.role)

@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -22,6 +24,8 @@ from farmfork_protocols.errors import InputError
 _POINTS = 400
 _HOUR_MS = 3_600_000
 _SPANS_H = {"1h": 1, "6h": 6, "24h": 24, "7d": 168, "30d": 720, "1y": 8760}
+# A longer period is read in two halves at once.
+_LONG_MS = 14 * 24 * _HOUR_MS
 _USUAL_SPAN = "6h"
 # Flags that are drawn behind the other quantities, with their names in the key.
 SHADED = {"defrost": "defrost", "shed": "shed", "door_open": "door open"}
@@ -75,9 +79,18 @@ def label_of(quantity: str) -> str:
 
 
 def read(view: View, device: str, quantities: Sequence[str], period: Period) -> dict[str, list[Bucket]]:
-    found = view.session.stores.series.buckets(
-        device, quantities, period.start_ms, period.end_ms, period.width_ms
+    start_ms, end_ms, width_ms = period.start_ms, period.end_ms, period.width_ms
+    flags = [name for name in quantities if view.unit(name) == "flag"]
+    fetch = partial(
+        view.session.stores.series.buckets, device, quantities, width_ms=width_ms, means_only=flags
     )
+    if end_ms - start_ms < _LONG_MS:
+        found = fetch(start_ms, end_ms)
+    else:
+        middle_ms = (start_ms + end_ms) // 2 // width_ms * width_ms
+        with ThreadPoolExecutor(2) as threads:
+            early, late = threads.map(fetch, (start_ms, middle_ms), (middle_ms, end_ms))
+        found = {name: early[name] + late[name] for name in quantities}
     for quantity in (name for name in quantities if view.unit(name) == "°F"):
         found[quantity] = [
             Bucket(time_ms, *(view.shown(quantity, value) for value in values))

@@ -113,7 +113,8 @@ def event_findings(session: Session) -> Iterator[Finding]:
     records, since_ms = session.records, session.now_ms() - _DAY_MS
     if rejected := records.count(StoredEvent, {"type": Rejected.type}, start_ms=since_ms):
         latest = records.find(StoredEvent, {"type": Rejected.type}, limit=1, newest_first=True).items[0]
-        cause = f"the latest from {latest.device or latest.gateway}: {latest.data['reason']}, {latest.data['detail']!r}"
+        refusal = Rejected.model_validate(latest.data)
+        cause = f"the latest from {latest.device or latest.gateway}: {refusal.reason}, {refusal.detail!r}"
         yield Finding(
             "warning",
             f"{rejected:,} messages were refused in the last day; {cause}.",

@@ -1,6 +1,6 @@
 """Time series in InfluxDB, in the InfluxQL that versions 1, 2 and 3 share."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from farmfork_cloud.stores import line_protocol
@@ -75,11 +75,22 @@ class InfluxSeries:
         }
 
     def buckets(
-        self, device: str, quantities: Sequence[str], start_ms: int, end_ms: int, width_ms: int
+        self,
+        device: str,
+        quantities: Sequence[str],
+        start_ms: int,
+        end_ms: int,
+        width_ms: int,
+        *,
+        means_only: Collection[str] = (),
     ) -> dict[str, list[Bucket]]:
         grouping = f"GROUP BY time({checked_size('The width in ms', width_ms)}ms) fill(none)"
         names = list(filter(is_quantity, quantities))
-        figures = ", ".join(f'{figure}("{name}")' for name in names for figure in ("min", "mean", "max"))
+        figures = ", ".join(
+            f'{figure}("{name}")'
+            for name in names
+            for figure in (("mean",) * 3 if name in means_only else ("min", "mean", "max"))
+        )
         tables = self._select(figures, device, "", start_ms, end_ms, grouping) if names else []
         return result_buckets(quantities, names, _rows(tables))
 

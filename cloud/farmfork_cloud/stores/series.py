@@ -1,6 +1,6 @@
 """Time series. A series is one device's measurements, or one model's predictions for a device."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Any, NamedTuple, Protocol
 
@@ -53,9 +53,19 @@ class SeriesStore(Protocol):
         """The time and value of each quantity's newest measurement."""
 
     def buckets(
-        self, device: str, quantities: Sequence[str], start_ms: int, end_ms: int, width_ms: int
+        self,
+        device: str,
+        quantities: Sequence[str],
+        start_ms: int,
+        end_ms: int,
+        width_ms: int,
+        *,
+        means_only: Collection[str] = (),
     ) -> dict[str, list[Bucket]]:
-        """For each of `quantities`, in one pass. Aligned to the epoch; empty buckets are left out."""
+        """For each of `quantities`, in one pass. Aligned to the epoch; empty buckets are left out.
+
+        For those in `means_only`, the mean stands for the minimum and maximum too, which is quicker.
+        """
 
     def count(self, device: str, quantity: str, model: str = "") -> int: ...
 

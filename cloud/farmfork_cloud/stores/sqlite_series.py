@@ -5,7 +5,7 @@ reach SQL, and the table is only as wide as the widest series, however many name
 """
 
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from itertools import chain, islice, repeat
 from pathlib import Path
@@ -104,7 +104,14 @@ class SqliteSeries:
             }
 
     def buckets(
-        self, device: str, quantities: Sequence[str], start_ms: int, end_ms: int, width_ms: int
+        self,
+        device: str,
+        quantities: Sequence[str],
+        start_ms: int,
+        end_ms: int,
+        width_ms: int,
+        *,
+        means_only: Collection[str] = (),
     ) -> dict[str, list[Bucket]]:
         width_ms, (start_ms, end_ms) = checked_size("The width in ms", width_ms), time_range(start_ms, end_ms)
         rows = []
@@ -112,7 +119,11 @@ class SqliteSeries:
             connection.execute("BEGIN")
             series = _series(connection, device, "")
             columns = {name: column for name, column in series.columns().items() if name in quantities}
-            figures = ", ".join(f"min({column}), avg({column}), max({column})" for column in columns.values())
+            figures = ", ".join(
+                f"{figure}({column})"
+                for name, column in columns.items()
+                for figure in (("avg",) * 3 if name in means_only else ("min", "avg", "max"))
+            )
             # GROUP BY would sort every row, which takes several times as long as a query for each bucket.
             following = "SELECT min(time_ms) FROM points WHERE series = ?1 AND time_ms >= ?3"
             query = f"SELECT ({following}), {figures} FROM points WHERE series = ?1 AND time_ms >= ?2 AND time_ms < ?3"

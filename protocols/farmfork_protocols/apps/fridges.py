@@ -135,7 +135,7 @@ class _Part(Order):
     shed: Id
     version: int = 0  # a later one replaces an earlier
     kw: float = Field(ge=0)
-    margin_kw: float = Field(default=0, ge=0)  # how much of `kw` is beyond what was asked for
+    margin_kw: float = Field(default=0, ge=0)  # the part of `kw` that may be phased in
     fridges: dict[Id, Defrosts]  # in the order in which to use them
 
 

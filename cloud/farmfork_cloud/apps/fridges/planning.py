@@ -30,6 +30,8 @@ _WANDER_SHARE = 0.35  # of its swing, for a fridge with no fitted model
 # with time. Switching in whole steps adds a share of the swing. Both were measured on the simulated fleet.
 _FORECAST_LASTS_S = 5000
 _STEP_ERROR_SHARE = 0.1
+# Pre-cooled fridges all coast at first, which spends about half of the extra cold above the level.
+_COLD_COUNTED = 0.5
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,7 @@ class Candidates:
             age_s = precool_s + (occasion.end_ms - occasion.start_ms) / 1000
             missed_kw = wander_kw * (1 - np.exp(-age_s / _FORECAST_LASTS_S))
             error_kw = np.hypot(missed_kw, swing_kw * _STEP_ERROR_SHARE)
-            rehearsed_kw = plain_kw + (cooled_kw - plain_kw) * precool_s / PRECOOL_S
+            rehearsed_kw = plain_kw + (cooled_kw - plain_kw) * _COLD_COUNTED * precool_s / PRECOOL_S
             return _Option(
                 planner.Pool(places, usual_kw * (trust > 0), error_kw, rehearsed_kw), precool_s > 0
             )
@@ -115,10 +117,12 @@ class Candidates:
         precooled, devices = set(compress(self.devices, cooled.tolist())), defaultdict(list)
         for place, number in zip(plan.chosen.tolist(), self.pool.gateway[plan.chosen].tolist(), strict=True):
             devices[number].append(self.devices[place])
+        # After pre-cooling the forecast is old from the start, so all of the margin is needed at once.
+        phased_share = 0 if cooled[plan.chosen].any() else plan.margin_share
         shares = {
             self.gateways[number]: Share(
                 kw=round(plan.gateway_kw[number], 3),
-                margin_kw=round(plan.gateway_kw[number] * plan.margin_share, 3),
+                margin_kw=round(plan.gateway_kw[number] * phased_share, 3),
                 precool=[name for name in names if name in precooled],
                 devices=names,
             )

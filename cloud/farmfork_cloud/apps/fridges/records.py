@@ -17,7 +17,7 @@ class Share(BaseModel):
 
     kw: float
     devices: list[str]
-    margin_kw: float = 0  # included in `kw`
+    margin_kw: float = 0  # the part of `kw` that may be phased in
     precool: list[str] = []  # which of `devices`
     version: int = 0
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from typing import ClassVar
 
 from farmfork_cloud.alarms.operations import effective_rules
 from farmfork_cloud.apps import device_kinds
@@ -14,10 +15,19 @@ from farmfork_cloud.console.view import View
 from farmfork_cloud.operations import devices
 from farmfork_cloud.operations.devices import DeviceAccess
 from farmfork_cloud.records import Credential, Device
-from farmfork_cloud.stores.records import scan
+from farmfork_cloud.stores.records import Record, scan
 
 # A quantity that is this much older than the device's latest reading is shown with its own age.
 _LAGGING_MS = 600_000
+
+
+class _Named(Record):
+    """As much of a device as a search needs, which is several times quicker to read."""
+
+    kind: ClassVar[str] = Device.kind
+    version: ClassVar[int] = Device.version
+
+    name: str
 
 
 def _login(view: View, access: DeviceAccess) -> Section:
@@ -111,9 +121,9 @@ def _devices(view: View) -> Page:
     def table() -> list[Block]:
         words = view.query.get("find", "").casefold().split()
         found = (
-            device
-            for device in scan(view.session.records, Device, newest_first=True)
-            if all(word in f"{device.name} {device.id}".casefold() for word in words)
+            view.session.need(Device, named.id)
+            for named in scan(view.session.records, _Named, newest_first=True)
+            if all(map(f"{named.name} {named.id}".casefold().__contains__, words))
         )
         return [device_table(view, found, with_site=True)]
 

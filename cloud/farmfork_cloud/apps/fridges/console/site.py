@@ -68,7 +68,9 @@ ACTIONS = [_OPT_OUT, _OPT_IN, _SET_SUPPLY]
 def _power(view: View, site: Site, fridges: list[str], period: Period) -> list[Block]:
     if len(fridges) * (period.end_ms - period.start_ms) > _MOST_FRIDGE_DAYS * _DAY_MS:
         return [Text("Choose a shorter period to see the total of this many fridges.", "quiet")]
-    if not (line := total_kw(view, fridges, period._replace(least_width_ms=60_000))).points:
+    if not (
+        line := total_kw(view, fridges, period._replace(least_width_ms=max(3 * period.width_ms, 60_000)))
+    ).points:
         return []
     gateways = set(view.gateways_at(site))
     shades = [
