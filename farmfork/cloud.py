@@ -13,11 +13,11 @@ from farmfork.brokers.ports import require_free
 from farmfork.children import Child
 from farmfork.config import exclusively
 from farmfork.edge import EdgeFile
-from farmfork.estate import LOCAL_GATEWAY, CloudFile
+from farmfork.estate import CloudFile
 from farmfork_cloud.estate import edition, put
 from farmfork_cloud.operations.accounts import first_link
 from farmfork_cloud.operations.session import Session
-from farmfork_cloud.operations.sites import broker_logins, ensure_gateway
+from farmfork_cloud.operations.sites import LOCAL_GATEWAY, broker_logins, ensure_gateway
 from farmfork_cloud.records import CloudAddress, GatewayStatus
 from farmfork_cloud.service import CloudService, load_signer
 from farmfork_protocols.access import Login, cloud_login, gateway_login, hash_password
@@ -124,7 +124,7 @@ class _Box:
             tls=public.tls,
             ca_pem=ca_pem,
             public_key=signer.public_key,
-            console_url=config.api.url,
+            console_url=config.api.url if config.api.console else "",
         )
         put(self._session.records, address)
 

@@ -8,16 +8,12 @@ from pathlib import Path
 from farmfork.brokers.settings import BrokerSettings
 from farmfork.config import settings_file
 from farmfork_cloud.operations.session import Session
-from farmfork_cloud.records import CloudAddress
 from farmfork_cloud.settings import ApiSettings, StoreSettings
 from farmfork_cloud.stores.opening import InfluxSettings, MongoSettings
 from farmfork_edge.settings import UplinkSettings
 from farmfork_protocols.errors import InputError
 from farmfork_runtime.clock import Clock
 from farmfork_runtime.settings import Connection, Settings, read_settings
-
-# The gateway that `up` runs.
-LOCAL_GATEWAY = "local"
 
 
 class CloudFile(Settings):
@@ -44,13 +40,6 @@ def read_cloud_file(data: Path) -> CloudFile:
 
 def has_estate(data: Path) -> bool:
     return (data / "cloud").exists() or settings_file(data, "cloud").exists()
-
-
-def console_url(data: Path) -> str:
-    """That of the latest start, whose options may have differed from the file."""
-    with open_estate(data) as session:
-        address = session.records.get(CloudAddress, "cloud")
-    return (address and address.console_url) or read_cloud_file(data).api.url
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from farmfork.config import is_running, settings_file
-from farmfork.estate import LOCAL_GATEWAY, has_estate, open_estate
+from farmfork.estate import has_estate, open_estate
 from farmfork_cloud.alarms import checks
 from farmfork_cloud.apps import device_kinds, parts
 from farmfork_cloud.operations.findings import (
@@ -16,6 +16,7 @@ from farmfork_cloud.operations.findings import (
     plain_mqtt,
 )
 from farmfork_cloud.operations.session import Session
+from farmfork_cloud.operations.sites import LOCAL_GATEWAY
 from farmfork_cloud.records import (
     CloudAddress,
     Credential,
@@ -41,10 +42,6 @@ def diagnose(data: Path) -> Iterator[Finding]:
         for link, trouble in local.troubles.items():
             yield Finding(
                 "problem", f"The {link} link: {trouble}.", "Check the address, login and keys in edge.toml."
-            )
-        for channel, trouble in local.channel_troubles.items():
-            yield Finding(
-                "problem", f"Channel {channel} is failing on this gateway: {trouble}", "Check its URL."
             )
         yield from health_findings(local.gateway, local.health)
     elif is_gateway:

@@ -88,4 +88,5 @@ class Agent:
             device_broker=self._device_broker,
             apps={app.name: app.report(now).model_dump(mode="json") for app in self._apps},
             alarms=self._alarms.active(),
+            channel_troubles=self.notifier.troubles(),
         )

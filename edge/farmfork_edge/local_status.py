@@ -14,7 +14,6 @@ class LocalStatus(Message):
     gateway: str
     health: Health
     troubles: dict[str, str]  # by link
-    channel_troubles: dict[str, str] = {}  # why notifications are not getting out, by channel
 
     def write(self, folder: Path) -> None:
         write_atomically(folder / "status.json", self.model_dump_json().encode(), synced=False)

@@ -112,7 +112,6 @@ class AgentService:
                         gateway=self._settings.gateway,
                         health=agent.health(clock.now()),
                         troubles=troubles,
-                        channel_troubles=agent.notifier.troubles(),
                     )
                     with suppress(OSError):
                         status.write(self._folder)

@@ -89,6 +89,9 @@ def set_rule(
     above: float | None = None,
     below: float | None = None,
     delay_min: Annotated[float | None, typer.Option(help="How long it must last; at first 15.")] = None,
+    unflagged_min: Annotated[
+        float | None, typer.Option(help="The least delay with no defrost flag; --delay-min alone clears it.")
+    ] = None,
     hysteresis: Annotated[float | None, typer.Option(help="How far it must come back; at first 0.5.")] = None,
     silent_min: Annotated[
         float | None, typer.Option(help="How long the device may be silent; 0 for ever.")
@@ -106,6 +109,8 @@ def set_rule(
 
     delay_s = delay_min and delay_min * 60
     given = _given(above=above, below=below, delay_s=delay_s, hysteresis=hysteresis)
+    if delay_min is not None or unflagged_min is not None:
+        given["unflagged_delay_s"] = (unflagged_min or 0) * 60
     with estate(data) as session:
         record = find_device(session, device)
         before = record.alarms

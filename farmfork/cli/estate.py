@@ -27,9 +27,9 @@ def add_device(
 ) -> None:
     """Register a device and print its login, which cannot be shown again."""
     from farmfork.config import is_running
-    from farmfork.estate import LOCAL_GATEWAY
     from farmfork.logins import await_login
     from farmfork_cloud.operations import devices, sites
+    from farmfork_cloud.operations.sites import LOCAL_GATEWAY
     from farmfork_cloud.records import Gateway
 
     with estate(data, create=True) as session:
@@ -85,7 +85,7 @@ def retire_device(name: str, data: Data = DEFAULT_DATA) -> None:
 def add_gateway(
     name: str,
     out: Annotated[Path, typer.Option(help="Where to write its edge.toml, which holds its password.")],
-    site: str = "main",
+    site: Annotated[str | None, typer.Option(help="For a new one; default main.")] = None,
     renew: Renew = False,
     data: Data = DEFAULT_DATA,
 ) -> None:

@@ -1,19 +1,23 @@
 """Commands for the console's accounts."""
 
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from farmfork.cli.common import DEFAULT_DATA, Data, Json, estate, group, say, show, show_rows
+
+if TYPE_CHECKING:
+    from farmfork_cloud.operations.session import Session
 
 app = group("Add the console's users, and recover access.")
 Role = Literal["viewer", "operator", "admin"]
 
 
-def _print_link(data: Path, path: str, as_json: bool) -> None:
-    from farmfork.estate import console_url
+def _print_link(session: "Session", data: Path, path: str, as_json: bool) -> None:
+    from farmfork.estate import read_cloud_file
+    from farmfork_cloud.operations.sites import console_url
 
     say("Open this to choose a password. It works once, within three days.")
-    link = console_url(data) + path
+    link = (console_url(session.records) or read_cloud_file(data).api.url) + path
     if as_json:
         show({"link": link}, as_json)
     else:
@@ -26,7 +30,7 @@ def add(name: str, role: Role = "viewer", data: Data = DEFAULT_DATA, as_json: Js
     from farmfork_cloud.operations.accounts import add_user
 
     with estate(data, create=True) as session:
-        _print_link(data, add_user(session, name, role), as_json)
+        _print_link(session, data, add_user(session, name, role), as_json)
 
 
 @app.command()
@@ -35,7 +39,7 @@ def link(name: str, data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
     from farmfork_cloud.operations.accounts import new_link
 
     with estate(data) as session:
-        _print_link(data, new_link(session, name), as_json)
+        _print_link(session, data, new_link(session, name), as_json)
 
 
 @app.command("role")

@@ -17,10 +17,11 @@ from farmfork.children import Child
 from farmfork.cloud import farmfork_command
 from farmfork.config import settings_file
 from farmfork.edge import EdgeFile
-from farmfork.estate import LOCAL_GATEWAY, CloudFile, open_estate
+from farmfork.estate import CloudFile, open_estate
 from farmfork.logins import connection_of
 from farmfork_cloud.operations import devices, models, sites
 from farmfork_cloud.operations.session import Session
+from farmfork_cloud.operations.sites import LOCAL_GATEWAY
 from farmfork_cloud.records import CloudAddress, GatewayStatus, TrainingJob
 from farmfork_cloud.settings import ApiSettings
 from farmfork_cloud.stores.opening import InfluxSettings, MongoSettings

@@ -47,6 +47,15 @@ class Rule(Message):
     def _is_whole(self) -> Self:
         if self.quantity not in QUANTITIES:
             raise ValueError(f"{self.quantity!r} is not a quantity; one is temperature_c")
+        known = QUANTITIES[self.quantity]
+        if any(
+            limit is not None and not known.low <= limit <= known.high for limit in (self.above, self.below)
+        ):
+            raise ValueError(
+                f"a limit on {self.quantity} must be from {known.low:g} to {known.high:g} {known.unit}"
+            )
+        if self.hysteresis > (known.high - known.low) / 2:
+            raise ValueError("the hysteresis is so wide that the alarm would never clear")
         if self.above is None and self.below is None:
             raise ValueError("give a limit: above, below or both")
         if self.above is not None and self.below is not None and self.below + self.hysteresis >= self.above:

@@ -34,7 +34,9 @@ def address(url: str) -> str:
 
 def check_url(url: str) -> None:
     """Contacts nothing. The first call loads Apprise, which takes about a second."""
-    _service(url)
+    # Apprise reports only whether all were reached, so one bad address would have the others told without end.
+    if len(_service(url)) > 1:
+        raise InputError("Add one channel for each recipient, or send to a mailing list.")
 
 
 def send(url: str, title: str, body: str) -> None:

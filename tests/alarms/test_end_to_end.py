@@ -1,6 +1,7 @@
 import asyncio
 
-from farmfork.estate import LOCAL_GATEWAY, open_estate
+from farmfork.estate import open_estate
+from farmfork_cloud.operations.sites import LOCAL_GATEWAY
 from farmfork_cloud.records import Desired, GatewayStatus
 from tests.inboxes import Webhook
 from tests.processes import Tier, client_for, eventually, json_lines

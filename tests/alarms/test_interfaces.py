@@ -90,9 +90,13 @@ def test_gateways_get_names_rules_and_their_own_channels_and_no_route_shows_a_ur
 
 def test_status_names_missing_and_failing_channels_and_unanswered_alarms(rig):
     def findings():
-        return [what for check in (checks.problems, checks.warnings) for what, _ in check(rig.session)]
+        return [
+            what
+            for check in (checks.problems, checks.channel_problems, checks.warnings)
+            for what, _ in check(rig.session)
+        ]
 
-    assert findings() == ["No channel is told at once of alarms at High Street."]
+    assert findings() == ["The cloud tells no channel at once of alarms at High Street."]
     rig.add_channel("late", Webhook())
     assert findings() == []
     rig.deliver(rig.event())

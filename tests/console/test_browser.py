@@ -108,7 +108,7 @@ def test_from_the_first_start_to_an_acknowledged_alarm(tmp_path, new_page):
         login.get_by_role("link", name="Open the device").click()
         expect(page.locator("h1")).to_have_text(NAME)
         with page.expect_navigation():
-            fill(page, "set-alarm-limits", "Set the limits", above="8", delay_min="0")
+            fill(page, "add-alarm-limits", "Add the limits", above="8", delay_min="0")
         publish(access, 3.5)
         expect(page.locator("#latest")).to_contain_text("3.5 °C")
         publish(access, 12)

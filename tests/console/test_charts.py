@@ -18,7 +18,7 @@ FRIDGE = Device(id="d", name="d", device_kind="fridge")
 
 @pytest.fixture
 def view(world):
-    return View(world.session, "/", {}, False, "")
+    return View(world.session, "/", {}, False)
 
 
 def points(minutes):

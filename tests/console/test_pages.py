@@ -129,7 +129,8 @@ ACTS = [
     ("add-gateway", {"site": "new", "name": "box"}),
     ("add-device", {"name": "probe", "kind": "sensor", "gateway": "box"}),
     ("renew-device", {"device": "probe"}),
-    ("set-alarm-limits", {"device": "probe", "quantity": "co2_ppm", "above": "1500"}),
+    ("add-alarm-limits", {"device": "probe", "quantity": "co2_ppm", "above": "1500"}),
+    ("remove-alarm-limits", {"device": "probe", "quantity": "co2_ppm"}),
     ("set-alarm-silence", {"device": "probe", "silent_min": "10"}),
     ("retire-device", {"device": "probe"}),
     ("snooze", {"alarm": "a", "minutes": "15"}),
@@ -225,3 +226,41 @@ def test_alarms_still_show_when_the_series_store_is_down(world, estate, admin, m
         monkeypatch.setattr(world.stores.series, method, down)
     page = admin.get(f"/devices/{ID}").text
     assert "Temperature is above 8 °C" in page and "The series store is down." in page
+
+
+def test_a_rule_is_edited_from_what_is_in_force_and_never_lost_by_a_slip(world, estate, admin):
+    devices.enrol_device(world.session, ID, {"limit_c": 8, "low_c": 1})
+    page = admin.get(f"/devices/{ID}").text
+    assert "15 min; 1 h with no defrost flag" in page
+    form = re.search('action="/do/set-alarm-limits".*?</form>', page, re.DOTALL)[0]
+    typed = dict(re.findall('name="([^"]*)" value="([^"]*)"', form))
+    assert admin.post("/do/set-alarm-limits", json=typed | {"above": "9"}).status_code == 200
+    for slip in ({"above": "", "below": ""}, {"above": "800"}, {"below": "", "hysteresis": "1e9"}):
+        assert admin.post("/do/set-alarm-limits", json=typed | slip).status_code == 422
+    assert [(rule.above, rule.below) for rule in world.session.need(Device, ID).alarms.rules] == [(9, 1)]
+    assert "looser than this limit" in admin.get(f"/devices/{ID}").text
+
+
+def test_a_gateway_is_not_added_where_its_login_would_do_nothing(world, estate, admin):
+    world.stores.records.insert(
+        sites.CloudAddress(host="cloud", port=1, tls=True, ca_pem=None, public_key="0" * 64)
+    )
+    for name, cause in (("local", "`up` runs"), ("shop", "cannot move")):
+        assert (
+            cause
+            in admin.post("/do/add-gateway", json={"site": ID, "name": name, "renew": "on"}).json()["detail"]
+        )
+
+
+def test_a_channel_has_one_recipient_and_its_failure_at_a_gateway_shows(world, admin):
+    channel = {
+        "name": "mail",
+        "url": "mailto://127.0.0.1?from=a@example.com&to=b@example.com",
+        "sender": "gateway",
+    }
+    two = channel | {"url": channel["url"] + ",c@example.com"}
+    assert "each recipient" in admin.post("/do/add-channel", json=two).json()["detail"]
+    assert admin.post("/do/add-channel", json=channel).status_code == 200
+    world.gateways["shop"].agent.notifier.troubles = lambda: {"mail": "Connection refused."}
+    world.run(20)
+    assert all("Connection refused." in admin.get(path).text for path in ("/", "/notifications"))

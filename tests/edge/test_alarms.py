@@ -226,10 +226,12 @@ def test_a_real_gateway_with_no_cloud_mails_and_retries_past_a_hanging_webhook(t
                 client_id="a",
                 auth=login,
             )
-            eventually(lambda: mail.letters and hanging.requests and "late" in status().channel_troubles)
+            eventually(
+                lambda: mail.letters and hanging.requests and "late" in status().health.channel_troubles
+            )
             shown = status().model_dump_json() + caplog.text
             with late:
-                eventually(lambda: late.letters and "late" not in status().channel_troubles)
+                eventually(lambda: late.letters and "late" not in status().health.channel_troubles)
             assert hanging.letters == []
         finally:
             stop.set()

@@ -34,7 +34,8 @@ def channel_problems(session: Session) -> Iterator[tuple[str, str]]:
 
 def warnings(session: Session) -> Iterator[tuple[str, str]]:
     records = session.records
-    at_once = [channel for channel in list_channels(session) if not channel.after_min]
+    # A gateway cannot tell of its own silence.
+    at_once = [one for one in list_channels(session) if not one.after_min and one.sender != "gateway"]
     if any(not channel.sites for channel in at_once):
         return
     covered = {site for channel in at_once for site in channel.sites}
@@ -46,6 +47,6 @@ def warnings(session: Session) -> Iterator[tuple[str, str]]:
     if uncovered:
         more = f" and {counted(len(uncovered) - 1, 'other site')}" if len(uncovered) > 1 else ""
         yield (
-            f"No channel is told at once of alarms at {session.need(Site, min(uncovered)).name}{more}.",
+            f"The cloud tells no channel at once of alarms at {session.need(Site, min(uncovered)).name}{more}.",
             "Run `farmfork notify add NAME URL`.",
         )

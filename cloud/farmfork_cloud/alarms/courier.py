@@ -8,6 +8,7 @@ from contextlib import suppress
 from farmfork_cloud.alarms.letters import compose
 from farmfork_cloud.alarms.records import Alarm, Channel, Notice
 from farmfork_cloud.operations.session import Session
+from farmfork_cloud.operations.sites import console_url
 from farmfork_cloud.records import Site
 from farmfork_cloud.stores.records import update
 from farmfork_protocols.errors import InputError, Unavailable
@@ -73,7 +74,8 @@ class Courier:
         ]
         if told:
             sites = {site: session.need(Site, site) for site in {alarm.site for alarm, _ in told}}
-            notifications.send(session.need(Channel, self._channel).url, *compose(told, sites))
+            letter = compose(told, sites, console_url(self._records))
+            notifications.send(session.need(Channel, self._channel).url, *letter)
         for notice in notices:
             self._records.delete(Notice, notice.id)
 

@@ -13,14 +13,18 @@ _MOST_WORDING_CHARS = 300
 _HEADINGS = {"raised": "Alarm", "escalated": "Unanswered", "reminder": "Reminder", "cleared": "Cleared"}
 
 
-def compose(told: Iterable[tuple[Alarm, Reason]], sites: Mapping[str, Site]) -> tuple[str, str]:
+def compose(
+    told: Iterable[tuple[Alarm, Reason]], sites: Mapping[str, Site], console_url: str = ""
+) -> tuple[str, str]:
     """The title and the body. An alarm that is there for several reasons is told once."""
     headed: dict[str, tuple[Alarm, str]] = {}
     for alarm, reason in told:
         is_over = alarm.cleared_ms is not None and reason != "escalated"
         headed.setdefault(alarm.id, (alarm, _HEADINGS["cleared" if is_over else reason]))
     entries = sorted(headed.values(), key=lambda entry: _urgency(entry[0]))
-    paragraphs = [_paragraph(alarm, heading, sites[alarm.site]) for alarm, heading in entries[:_MOST_SHOWN]]
+    paragraphs = [
+        _paragraph(alarm, heading, sites[alarm.site], console_url) for alarm, heading in entries[:_MOST_SHOWN]
+    ]
     if len(entries) == 1:
         return paragraphs[0].partition("\n")[0], paragraphs[0]
     if len(entries) > _MOST_SHOWN:
@@ -35,7 +39,7 @@ def _urgency(alarm: Alarm) -> tuple[bool, bool, int]:
     return alarm.cleared_ms is not None, alarm.change.kind not in ("high", "low"), alarm.time_ms
 
 
-def _paragraph(alarm: Alarm, heading: str, site: Site) -> str:
+def _paragraph(alarm: Alarm, heading: str, site: Site, console_url: str) -> str:
     zone = ZoneInfo(site.zone)
     subject = f"{alarm.name} at {site.name}" if alarm.device else site.name
     # The wording may quote what a device sent, which must not start lines of its own.
@@ -51,4 +55,5 @@ def _paragraph(alarm: Alarm, heading: str, site: Site) -> str:
         lines.append(f"Acknowledged by {alarm.acknowledged_by}.")
     elif alarm.state == "open":
         lines.append(f"Alarm {alarm.id} needs acknowledging.")
+        lines += [f"{console_url}/alarms/{alarm.id}"] if console_url else []
     return "\n".join(lines)

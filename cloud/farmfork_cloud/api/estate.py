@@ -19,7 +19,7 @@ class NewSite(Body):
 
 class NewGateway(Body):
     name: str
-    site: str = sites.DEFAULT_SITE
+    site: str | None = None
     renew: bool = False
 
 

@@ -100,7 +100,7 @@ ENTRANCES = {
 def sign_in_page(view: View) -> Page:
     """Shown in place of the page that was asked for, which follows."""
     forgotten = Text(
-        "Forgotten it? An admin can make you a new link, and so can `farmfork user link NAME`.", "quiet"
+        "Forgotten it? An admin can make you a new link, in the console or on the server.", "quiet"
     )
     return Page("Sign in", [fixed("sign-in", "", Form(_SIGN_IN, {"next": view.url()}), forgotten)])
 

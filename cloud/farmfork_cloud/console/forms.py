@@ -1,6 +1,7 @@
 """Forms: what they ask for, and from a browser's text to values in the product's own units."""
 
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
@@ -75,6 +76,12 @@ class Action:
     fields: Sequence[Field]
     run: "Callable[[View, Values], str | Section]"
     confirm: str = ""  # asked first, for what cannot be taken back
+
+    def reworded(self, message: str, view: View) -> str:
+        """With the form's labels for the names of its fields."""
+        for one in self.fields:
+            message = re.sub(rf"(^|; ){one.name}:", rf"\1{one.caption(view)}:", message)
+        return message
 
     def parse(self, posted: Mapping[str, str], view: View) -> Values:
         """Fields that were left empty are left out."""

@@ -62,8 +62,21 @@ def period_of(view: View, zone: ZoneInfo) -> Period:
     )
 
 
+def device_period(view: View, device: Device) -> Period:
+    """Unless another is asked for, one that is known only from files opens on its last week."""
+    zone = view.zone_of(device.gateway)
+    if (
+        not device.gateway
+        and not view.query.keys() & {"span", "from"}
+        and (latest := view.session.stores.series.latest(device.id))
+    ):
+        end_ms = max(time_ms for time_ms, _ in latest.values()) + 1
+        return Period(max(end_ms - _SPANS_H["7d"] * _HOUR_MS, 0), end_ms, zone)
+    return period_of(view, zone)
+
+
 def period_choice(view: View, period: Period) -> tuple[Links, Filter]:
-    current = "" if "from" in view.query else view.query.get("span", _USUAL_SPAN)
+    current = "" if "from" in view.query else view.query.get("span", _USUAL_SPAN * period.live)
     links = [
         Cell(span, "" if span == current else view.url(**{"span": span, "from": None, "to": None}))
         for span in _SPANS_H

@@ -11,7 +11,7 @@ from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
 
-from farmfork_cloud.api.gate import Gate, cookie_name, status_of
+from farmfork_cloud.api.gate import Gate, cookie_name, problem, status_of
 from farmfork_cloud.console import entrance
 from farmfork_cloud.console.blocks import Cell, Links, Text
 from farmfork_cloud.console.downloads import as_csv
@@ -36,7 +36,7 @@ from farmfork_protocols.errors import InputError, Unavailable, explain
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; frame-ancestors 'none'; base-uri 'none'; form-action 'self'",
     "Cache-Control": "no-store",
-    "Referrer-Policy": "no-referrer",
+    "Referrer-Policy": "same-origin",
     "X-Content-Type-Options": "nosniff",
 }
 # These choose the form of the answer, and are no part of the page's own address.
@@ -71,9 +71,7 @@ class Console:
     def _view(self, request: Request, session: Session) -> View:
         query = {name: value for name, value in request.query_params.items() if name not in _FORMS_OF_ANSWER}
         fahrenheit = request.cookies.get("farmfork_degrees") == "F"
-        return View(
-            session, quote(request.scope["path"]), query, fahrenheit, str(request.base_url).rstrip("/")
-        )
+        return View(session, quote(request.scope["path"]), query, fahrenheit)
 
     def _show(self, build: Callable[..., Page], private: bool, request: Request) -> Response:
         view, menu = self._view(request, self._gate.stranger), []
@@ -92,9 +90,9 @@ class Console:
                 html = draw_page(view, page, menu)
             return HTMLResponse(html, headers=_HEADERS)
         except (InputError, Unavailable) as error:
-            problem = fixed("problem", "", Text(str(error), "bad"), Links([Cell("Overview", "/")]))
+            cause = fixed("problem", "", Text(str(error), "bad"), Links([Cell("Overview", "/")]))
             return HTMLResponse(
-                draw_page(view, Page("That did not work", [problem]), menu), status_of(error), _HEADERS
+                draw_page(view, Page("That did not work", [cause]), menu), status_of(error), _HEADERS
             )
 
     def _enter(self, request: Request, secret: str) -> Response:
@@ -122,14 +120,16 @@ class Console:
         view = replace(view, session=session)
         try:
             result = action.run(view, action.parse(posted, view))
-        except ValidationError as error:
-            raise InputError(explain(error)) from error
+        except (ValidationError, InputError) as error:
+            message = explain(error) if isinstance(error, ValidationError) else str(error)
+            return problem(status_of(error), action.reworded(message, view))
         answer = {"location": result} if isinstance(result, str) else {"html": draw_sections(view, [result])}
         return JSONResponse(answer, headers=_HEADERS)
 
 
 def _keep(request: Request, response: Response, secret: str) -> None:
-    secure = request.url.scheme == "https"
+    # Behind a proxy, the request itself may not show that the browser uses TLS.
+    secure = request.headers.get("origin", str(request.url)).startswith("https:")
     response.set_cookie(
         cookie_name(request), secret, accounts.SIGN_IN_DAYS * 86_400, secure=secure, httponly=True
     )

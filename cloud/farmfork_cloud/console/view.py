@@ -27,7 +27,6 @@ class View:
     path: str
     query: Mapping[str, str]
     fahrenheit: bool
-    origin: str  # the console's address, as this browser reaches it
     _devices: dict[str, list[Device]] = field(default_factory=dict, init=False)  # by site
 
     @cached_property

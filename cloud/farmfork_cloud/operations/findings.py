@@ -83,6 +83,10 @@ def health_findings(gateway: str, health: Health) -> Iterator[Finding]:
             f"{subject}'s clock is {health.clock_error_s:+,.0f} s out; it uses the cloud's.",
             "Turn on NTP.",
         )
+    for channel, trouble in health.channel_troubles.items():
+        yield Finding(
+            "problem", f"{subject} cannot send to channel {channel}. {trouble}", "Check the channel's URL."
+        )
     for slot in health.slots:
         if slot.current:
             yield Finding(

@@ -23,6 +23,8 @@ from farmfork_protocols.uplink import Health
 from farmfork_runtime.settings import Connection, Settings
 
 DEFAULT_SITE = "main"
+# The gateway that `up` runs.
+LOCAL_GATEWAY = "local"
 
 
 class GatewayAccess(Settings):
@@ -70,7 +72,7 @@ def ensure_gateway(session: Session, name: str, site: str = DEFAULT_SITE) -> Gat
 
 
 def add_gateway(
-    session: Session, name: str, site: str = DEFAULT_SITE, *, renew: bool = False
+    session: Session, name: str, site: str | None = None, *, renew: bool = False
 ) -> GatewayAccess:
     """With `renew`, an existing gateway gets a new password, and its old one stops working."""
     session.require("admin")
@@ -80,7 +82,12 @@ def add_gateway(
     username = gateway_username(id_for(name))
     if not renew and session.records.get(Credential, username):
         raise Conflict(f"Gateway {name!r} exists. Use --renew to give it a new password.")
-    gateway, password = ensure_gateway(session, name, site), new_password()
+    if id_for(name) == LOCAL_GATEWAY:
+        raise Conflict(f"{LOCAL_GATEWAY!r} is the name of the gateway that `up` runs. Choose another.")
+    known = session.records.get(Gateway, id_for(name))
+    if known and site and known.site != id_for(site):
+        raise Conflict(f"Gateway {name!r} is at site {known.site!r}, and cannot move. Choose another name.")
+    gateway, password = ensure_gateway(session, name, site or DEFAULT_SITE), new_password()
     session.audit("gateway.add", gateway=gateway.id, site=gateway.site)
     put(session.records, Credential(id=username, gateway=gateway.id, password_hash=hash_password(password)))
     mark_changed(session.records)
@@ -93,6 +100,12 @@ def add_gateway(
         ca_pem=address.ca_pem,
     )
     return GatewayAccess(gateway=gateway.id, trusted_keys=[address.public_key], cloud=cloud)
+
+
+def console_url(records: RecordStore) -> str:
+    """That of the cloud's latest start; empty if it serves no console."""
+    address = records.get(CloudAddress, "cloud")
+    return address.console_url if address else ""
 
 
 def gateway_view(session: Session, gateway: Gateway) -> GatewayView:

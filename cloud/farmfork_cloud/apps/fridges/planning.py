@@ -30,8 +30,8 @@ _WANDER_SHARE = 0.35  # of its swing, for a fridge with no fitted model
 # with time. Switching in whole steps adds a share of the swing. Both were measured on the simulated fleet.
 _FORECAST_LASTS_S = 5000
 _STEP_ERROR_SHARE = 0.1
-# Pre-cooled fridges all coast at first, which spends about half of the extra cold above the level.
-_COLD_COUNTED = 0.5
+# Pre-cooled fridges coast together and then call for cooling together, so they hold less of their mean as a level.
+_PRECOOLED_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,9 @@ class Candidates:
             age_s = precool_s + (occasion.end_ms - occasion.start_ms) / 1000
             missed_kw = wander_kw * (1 - np.exp(-age_s / _FORECAST_LASTS_S))
             error_kw = np.hypot(missed_kw, swing_kw * _STEP_ERROR_SHARE)
-            rehearsed_kw = plain_kw + (cooled_kw - plain_kw) * _COLD_COUNTED * precool_s / PRECOOL_S
+            rehearsed_kw = np.maximum(
+                plain_kw, _PRECOOLED_SHARE * (plain_kw + (cooled_kw - plain_kw) * precool_s / PRECOOL_S)
+            )
             return _Option(
                 planner.Pool(places, usual_kw * (trust > 0), error_kw, rehearsed_kw), precool_s > 0
             )

@@ -11,6 +11,7 @@ from farmfork_cloud.console.forms import Action, Field, Form, Values
 from farmfork_cloud.console.frame import Block, Extension, MenuItem, Page, Section, fixed
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations import accounts, tokens
+from farmfork_cloud.operations.sites import console_url
 from farmfork_cloud.records import AuditEntry, Role, Token
 from farmfork_cloud.stores.records import scan
 
@@ -23,7 +24,11 @@ def _role(values: Values) -> Role:
 
 def _link(view: View, path: str) -> Section:
     return fixed(
-        "link", "", Copyable("Send them this link. It works once, within three days.", view.origin + path)
+        "link",
+        "",
+        Copyable(
+            "Send them this link. It works once, within three days.", console_url(view.session.records) + path
+        ),
     )
 
 

@@ -9,7 +9,7 @@ from farmfork_cloud.apps import device_kinds
 from farmfork_cloud.console.blocks import Cell, Copyable, Links, Table, Text, Tiles
 from farmfork_cloud.console.forms import Action, Field, Filter, Form, Values
 from farmfork_cloud.console.frame import Block, Extension, MenuItem, Page, Section, applications, fixed
-from farmfork_cloud.console.history import SHADED, device_charts, label_of, period_choice, period_of
+from farmfork_cloud.console.history import SHADED, device_charts, device_period, label_of, period_choice
 from farmfork_cloud.console.pages import alarms, events, rules
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations import devices
@@ -94,6 +94,14 @@ def adding(view: View, gateways: Iterable[str]) -> Section:
     return Section("add-device", "Add a device", build, folded=True)
 
 
+def _standing(view: View, device: Device) -> str:
+    if not device.gateway:
+        return "from files"
+    if not view.session.records.get(Credential, device.id):
+        return "retired"
+    return "not enrolled" if device.settings is None and device_kinds().get(device.device_kind) else ""
+
+
 def device_table(view: View, found: Iterable[Device], *, with_site: bool) -> Table:
     def row(device: Device) -> list[Cell | str]:
         latest = view.session.stores.series.latest(device.id)
@@ -102,13 +110,12 @@ def device_table(view: View, found: Iterable[Device], *, with_site: bool) -> Tab
         return [
             Cell(device.name, f"/devices/{device.id}"),
             *([view.site_link(device.gateway)] if with_site else []),
-            device.device_kind
-            + (", not enrolled" if kinds.get(device.device_kind) and device.settings is None else ""),
+            ", ".join(filter(None, [device.device_kind, _standing(view, device)])),
             ", ".join([view.measure(main, latest[main][1]).text, *doing]) if main else "",
             view.ago(latest[main][0] if main else None),
         ]
 
-    kinds, (shown, more) = device_kinds(), view.page_of(found)
+    shown, more = view.page_of(found)
     columns = ["Device", *(["Site"] if with_site else []), "Kind", "Latest", "Measured"]
     return Table(columns, list(map(row, shown)), "No device.", more)
 
@@ -154,8 +161,8 @@ def _latest(view: View, device: Device) -> list[Block]:
 
 def _device(view: View, device: str) -> Page:
     found = devices.find_device(view.session, device)
-    period, where = period_of(view, view.zone_of(found.gateway)), {"device": found.id}
-    retired = found.gateway and not view.session.records.get(Credential, found.id)
+    period, where = device_period(view, found), {"device": found.id}
+    retired = _standing(view, found) == "retired"
 
     def open_alarms() -> list[Block]:
         return [alarms.open_table(view, shown)] if (shown := alarms.open_alarms(view, where)) else []
@@ -164,14 +171,20 @@ def _device(view: View, device: str) -> Page:
         drawn = device_charts(view, found, period, effective_rules(found).rules)
         return [*drawn] or [Text("There are no readings in this period.", "quiet")]
 
-    logins = [Form(action, where) for action in ([_RENEW] if retired else [_RENEW, _RETIRE])]
+    # One that is known only from files has no login, and no gateway to check rules.
+    logins = [Form(action, where) for action in ([_RENEW] if retired else [_RENEW, _RETIRE]) if found.gateway]
     sections = [
         Section("alarms", "Open alarms", open_alarms, live=True),
         Section("latest", "Now", partial(_latest, view, found), live=True),
         fixed("period", "", *period_choice(view, period)),
         Section("charts", "History", charts, live=period.live),
         *(section for application in applications() for section in application.device(view, found)),
-        Section("rules", "Alarm rules", partial(rules.rule_blocks, view, found), folded=True),
+        Section(
+            "rules",
+            "Alarm rules",
+            lambda: rules.rule_blocks(view, found) if found.gateway else [],
+            folded=True,
+        ),
         Section("closed", "Past alarms", lambda: [alarms.closed_table(view, where)], folded=True),
         Section("refused", "Refused messages", lambda: [events.refusals(view, where)], folded=True),
         fixed("device-login", "Login", *logins, folded=True),
@@ -179,7 +192,7 @@ def _device(view: View, device: str) -> Page:
     about = [
         view.site_link(found.gateway),
         Cell(found.device_kind),
-        Cell("retired" if retired else "", tone="warn"),
+        Cell(_standing(view, found), tone="warn"),
     ]
     return Page(found.name, sections, about)
 

@@ -80,6 +80,11 @@ def _notifications(view: View) -> Page:
     channels = operations.list_channels(view.session)
 
     def table() -> list[Block]:
+        at_gateways = {
+            name: f"At {status.id}: {trouble}"
+            for status in view.statuses.values()
+            for name, trouble in status.health.channel_troubles.items()
+        }
         rows: list[list[Cell | str]] = [
             [
                 channel.name,
@@ -89,6 +94,8 @@ def _notifications(view: View) -> Page:
                 _SENDERS[channel.sender],
                 Cell(f"{channel.waiting:,} waiting. {channel.last_error}", tone="bad")
                 if channel.last_error
+                else Cell(at_gateways[channel.name], tone="bad")
+                if channel.name in at_gateways
                 else "no fault",
             ]
             for channel in channels

@@ -2,6 +2,9 @@
 
 const REFRESH_MS = 2000;
 const TIMEOUT_MS = 30000;
+// A section is not replaced under a finger or a moving pointer.
+const POINTING_MS = 3000;
+let pointed = { at: null, ms: 0 };
 let freshAt = new Date();
 
 async function fetchSections(sections) {
@@ -13,7 +16,8 @@ async function fetchSections(sections) {
   const fresh = new DOMParser().parseFromString(await answer.text(), "text/html");
   for (const section of sections) {
     const replacement = fresh.getElementById(section.id);
-    const inUse = section.querySelector("form:focus-within, .axes:hover") || section.matches(":active");
+    const typing = section.querySelector(":is(input, select, textarea):focus");
+    const inUse = typing || (section.contains(pointed.at) && performance.now() - pointed.ms < POINTING_MS);
     if (!replacement) section.hidden = true;
     else if (!inUse && !section.isEqualNode(replacement)) section.replaceWith(replacement);
   }
@@ -89,6 +93,7 @@ function underPointer(event) {
 }
 
 function readOut(event) {
+  if (event.type === "pointerdown" || event.target.closest?.(".axes")) pointed = { at: event.target, ms: performance.now() };
   const point = underPointer(event);
   for (const output of document.querySelectorAll(".chart output")) output.textContent = "";
   if (!point) return;

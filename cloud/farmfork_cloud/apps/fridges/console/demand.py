@@ -168,7 +168,7 @@ def demand_page(view: View) -> Page:
         "notice": _NOTICES,
     }
     offer_for = Filter([_SITE, Field("notice", "Notice", "choice")], "Show its offer", view.query, choices)
-    start = Form(_START, {"minutes": 30, "precool": True, "site": view.query.get("site")}, choices, _DRY_RUN)
+    start = Form(_START, {"minutes": 15, "precool": True, "site": view.query.get("site")}, choices, _DRY_RUN)
     return Page(
         "Demand response",
         [

@@ -10,7 +10,7 @@ from farmfork_cloud.console.blocks import Cell, Links, Text, Tiles
 from farmfork_cloud.console.charts import Shade
 from farmfork_cloud.console.forms import Action, Field, Form, Values
 from farmfork_cloud.console.frame import Block, Section
-from farmfork_cloud.console.history import period_of
+from farmfork_cloud.console.history import device_period
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations.devices import enrol_device, find_device
 from farmfork_cloud.records import Device, GatewayStatus, StoredEvent
@@ -76,6 +76,13 @@ def _guard(view: View, device: Device) -> list[Block]:
     )
     tiles: dict[str, Cell | str] = {"Limit": view.measure(limits.probe, limits.limit_c)}
     blocks: list[Block] = [Tiles(tiles)]
+    if any(
+        rule.quantity == limits.probe and (rule.above is None or rule.above > limits.limit_c)
+        for rule in device.alarms.rules
+    ):
+        blocks.append(
+            Text("Its own alarm rule, below, is looser than this limit and takes its place.", "warn")
+        )
     report = (
         FridgeReport.model_validate(status.health.apps[APP]) if status and APP in status.health.apps else None
     )
@@ -88,7 +95,7 @@ def _guard(view: View, device: Device) -> list[Block]:
         tiles["Reported"] = view.ago(status.time_ms)
         if state.blocked and not state.shed:
             blocks.append(Text(f"Why not: {explain_reason(state.blocked)}", "quiet"))
-    period = period_of(view, view.zone_of(device.gateway))
+    period = device_period(view, device)
     query = urlencode({"start": to_iso(period.start_ms), "end": to_iso(min(period.end_ms, view.now_ms))})
     return [
         *blocks,

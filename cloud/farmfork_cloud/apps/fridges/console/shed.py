@@ -76,7 +76,10 @@ def _progress(view: View, shed: Shed) -> list[Block]:
         blocks.append(
             Text("The event is over. Fridges are released in stages, so that the load does not spike.")
         )
-    if shed.time_ms < min(view.now_ms, shed.cancelled_ms or view.now_ms) and shed.state != "active":
+    if shed.time_ms < min(view.now_ms, shed.cancelled_ms or view.now_ms) and shed.state not in (
+        "active",
+        "scheduled",
+    ):
         report = f"/v1/sheds/{shed.id}/report"
         blocks.append(
             Links([Cell("Open the report", f"{report}.html"), Cell("The report as CSV", f"{report}.csv")])
