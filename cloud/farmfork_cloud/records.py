@@ -8,6 +8,7 @@ from farmfork_cloud.stores.records import Record
 from farmfork_protocols.alarms import AlarmSettings
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.manifest import Figure
+from farmfork_protocols.sources import Source
 from farmfork_protocols.uplink import Health
 
 Role = Literal["viewer", "operator", "admin"]
@@ -36,6 +37,8 @@ class Device(Record):
     gateway: str = ""  # empty for one known only from imported files
     settings: dict[str, JsonValue] | None = None  # its application's, once enrolled
     alarms: AlarmSettings = AlarmSettings()
+    source: Source | None = None  # None for our own protocol
+    offsets: dict[str, float] = {}  # calibration, by quantity
 
 
 class Credential(Record):

@@ -38,6 +38,8 @@ class Rollout:
                     settings=device.settings,
                     name=device.name,
                     alarms=effective_rules(device),
+                    source=device.source,
+                    offsets=device.offsets,
                 )
                 for device in scan(records, Device, {"gateway": gateway.id})
                 if device.id in hashes

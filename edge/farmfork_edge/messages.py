@@ -5,10 +5,25 @@ from typing import NamedTuple
 
 from farmfork_protocols.downlink import Order
 from farmfork_protocols.events import EventData
+from farmfork_protocols.readings import Decoded
+from farmfork_protocols.sources import Source
 from farmfork_protocols.uplink import Batch
 
 DEVICES = "devices"
 CLOUD = "cloud"
+# A `Publish` on this link is a write to the Modbus device that its topic names.
+MODBUS = "modbus"
+
+
+def link_of(source: Source) -> str:
+    return f"site/{source.broker}" if source.broker else DEVICES
+
+
+class Measured(NamedTuple):
+    """For intake: a reading that was polled or put together on the gateway."""
+
+    device: str
+    reading: Decoded
 
 
 class Reading(NamedTuple):

@@ -10,10 +10,13 @@ import typer
 
 from farmfork.cli import (
     alarms,
+    decode,
     estate,
     files,
     fridges,
     grafana,
+    hardware,
+    modbus,
     models,
     openadr,
     proof,
@@ -35,6 +38,9 @@ for commands in (
     openadr.app,
     proof.app,
     alarms.app,
+    decode.app,
+    hardware.app,
+    modbus.app,
     grafana.app,
 ):
     app.add_typer(commands)

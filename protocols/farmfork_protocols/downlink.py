@@ -7,6 +7,7 @@ from pydantic import Field, JsonValue
 from farmfork_protocols.alarms import AlarmSettings, GatewayChannel
 from farmfork_protocols.base import Digest, Id, Message, TimeMs
 from farmfork_protocols.blobs import Chunk
+from farmfork_protocols.sources import Source
 
 
 class Order(Message):
@@ -37,10 +38,12 @@ class Receipt(Message):
 
 class DesiredDevice(Message):
     kind: str
-    password_hash: str
+    password_hash: str  # empty for one with no login of its own
     settings: dict[str, JsonValue] | None = None  # its application's, once enrolled
     name: str = ""
     alarms: AlarmSettings = AlarmSettings()  # with its application's rules merged in
+    source: Source | None = None  # None for our own protocol
+    offsets: dict[str, float] = {}  # calibration, by quantity; added to each value
 
 
 class DesiredModel(Message):

@@ -22,6 +22,7 @@ from farmfork_cloud.console.pages import (
     alarms,
     devices,
     events,
+    files,
     models,
     notifications,
     overview,
@@ -47,7 +48,7 @@ class Console:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         before = (overview, sites, alarms, devices)
-        after = (models, events, notifications, access)
+        after = (files, models, events, notifications, access)
         self.extensions = [
             *(one.EXTENSION for one in before),
             *applications(),

@@ -12,6 +12,7 @@ from farmfork_cloud.stores.records import update
 from farmfork_protocols.access import hash_password, new_password
 from farmfork_protocols.base import id_for
 from farmfork_protocols.errors import InputError, explain
+from farmfork_protocols.sources import Source
 from farmfork_protocols.topics import device_topic
 from farmfork_protocols.uplink import DeviceBroker
 
@@ -42,7 +43,13 @@ def check_kind(kind: str) -> None:
 
 
 def add_device(
-    session: Session, name: str, kind: str, gateway: str | None = None, *, renew: bool = False
+    session: Session,
+    name: str,
+    kind: str,
+    gateway: str | None = None,
+    *,
+    renew: bool = False,
+    source: Source | None = None,
 ) -> DeviceAccess:
     """A device known only from imported files, or a retired one, keeps its history."""
     session.require("admin")
@@ -57,6 +64,7 @@ def add_device(
         raise Conflict(f"Device {name!r} belongs to gateway {device.gateway!r}. Choose another name.")
     if device.device_kind != kind:
         device.device_kind, device.settings = kind, None
+    device.source = source or device.source
     device.gateway, password = gateway, new_password()
     login = Credential(id=device.id, gateway=gateway, device=device.id, password_hash=hash_password(password))
     if renew:

@@ -1,0 +1,3 @@
+from farmfork_cloud.console.frame import Extension
+
+EXTENSION = Extension()

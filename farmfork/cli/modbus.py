@@ -1,0 +1,3 @@
+from farmfork.cli.common import group
+
+app = group()

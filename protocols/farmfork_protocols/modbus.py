@@ -1,0 +1,5 @@
+from farmfork_protocols.base import Message
+
+
+class ModbusSource(Message):
+    pass
