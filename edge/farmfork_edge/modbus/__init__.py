@@ -1,0 +1,1 @@
+"""Polling Modbus controllers and meters. See docs/modbus.md."""

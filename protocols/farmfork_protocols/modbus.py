@@ -1,5 +1,0 @@
-from farmfork_protocols.base import Message
-
-
-class ModbusSource(Message):
-    pass
