@@ -16,6 +16,8 @@ from farmfork_protocols.errors import Unavailable
 from farmfork_protocols.manifest import MAX_BUNDLE_BYTES
 
 PREFIX = "/v1"
+UPLOADS = "/uploads"
+MAX_UPLOAD_BYTES = 500_000_000
 _MAX_BODY_BYTES = 2**20
 _STATUS = {Missing: 404, Forbidden: 403, Conflict: 409, Unavailable: 503}
 
@@ -62,6 +64,11 @@ class Gate:
                 )
             if (path, session.role) == (f"{PREFIX}/models", "admin"):
                 limit = MAX_BUNDLE_BYTES
+        elif path == UPLOADS:
+            # As with JSON, a page of another site cannot send this type without asking first.
+            if request.headers.get("content-type") != "application/octet-stream":
+                return problem(415, "The console's forms need JavaScript.")
+            limit = MAX_UPLOAD_BYTES
         elif request.method == "POST" and request.headers.get("content-type") != "application/json":
             return problem(415, "The console's forms need JavaScript.")
         if "transfer-encoding" in request.headers:

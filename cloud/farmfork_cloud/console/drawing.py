@@ -6,6 +6,7 @@ from typing import NamedTuple
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from pydantic import ValidationError
 
+from farmfork_cloud.api.gate import MAX_UPLOAD_BYTES
 from farmfork_cloud.console.blocks import Cell, Text
 from farmfork_cloud.console.downloads import has_rows
 from farmfork_cloud.console.forms import Form
@@ -21,6 +22,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+_TEMPLATES.globals["max_upload_mb"] = MAX_UPLOAD_BYTES // 10**6
 _TEMPLATES.filters["kind"] = lambda block: type(block).__name__
 _TEMPLATES.filters["cell"] = lambda cell: Cell(cell) if isinstance(cell, str) else cell
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":")}

@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from farmfork_cloud.console.uploads import ticket_of
 from farmfork_cloud.console.view import View
 from farmfork_cloud.records import Role
 from farmfork_protocols.errors import InputError
@@ -15,8 +17,21 @@ if TYPE_CHECKING:
 
 Values = dict[str, Any]
 # A `temperature` or `difference` is typed in the user's degrees, and reaches the action in °C or kelvins.
+# A `file` reaches the action as a Path, which ends in the user's own name for it. Operators and admins may send
+# one, of up to `MAX_UPLOAD_BYTES`. It stays for an hour, for that user alone, and the action must not move it.
+# A form that is given such a Path as the field's value sends that file again, unseen.
 Kind = Literal[
-    "text", "note", "password", "number", "temperature", "difference", "choice", "check", "time", "hidden"
+    "text",
+    "note",
+    "password",
+    "number",
+    "temperature",
+    "difference",
+    "choice",
+    "check",
+    "time",
+    "hidden",
+    "file",
 ]
 _AS_TEMPERATURE = "temperature_c"
 
@@ -36,6 +51,8 @@ class Field:
         )
 
     def text(self, value: object, view: View) -> str:
+        if isinstance(value, Path):
+            return ticket_of(value)
         if not isinstance(value, float | int) or isinstance(value, bool):
             return "" if value is None else str(value)
         if self.kind in ("temperature", "difference"):
@@ -51,6 +68,8 @@ class Field:
             if self.required:
                 raise InputError(f"{label} is needed.")
             return None
+        if self.kind == "file":
+            return view.uploads.find(view.session, text)
         if self.kind not in ("number", "temperature", "difference"):
             return text
         try:
@@ -81,7 +100,7 @@ class Action:
         """With the form's labels for the names of its fields."""
         for one in self.fields:
             message = re.sub(rf"(^|; ){one.name}:", rf"\1{one.caption(view)}:", message)
-        return message
+        return view.uploads.without_folders(message)
 
     def parse(self, posted: Mapping[str, str], view: View) -> Values:
         """Fields that were left empty are left out."""

@@ -10,8 +10,10 @@ from fastapi import Body, FastAPI, Request, Response
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from fastapi.staticfiles import StaticFiles
 from pydantic import ValidationError
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
 
-from farmfork_cloud.api.gate import Gate, cookie_name, problem, status_of
+from farmfork_cloud.api.gate import UPLOADS, Gate, cookie_name, problem, status_of
 from farmfork_cloud.console import entrance
 from farmfork_cloud.console.blocks import Cell, Links, Text
 from farmfork_cloud.console.downloads import as_csv
@@ -28,6 +30,7 @@ from farmfork_cloud.console.pages import (
     overview,
     sites,
 )
+from farmfork_cloud.console.uploads import Uploads
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations import accounts
 from farmfork_cloud.operations.session import Session
@@ -42,11 +45,13 @@ _HEADERS = {
 }
 # These choose the form of the answer, and are no part of the page's own address.
 _FORMS_OF_ANSWER = ("sections", "csv")
+_SIGNED_OUT = {"detail": "You have been signed out. Reload the page, and sign in."}
 
 
 class Console:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
+        self._uploads = Uploads()
         before = (overview, sites, alarms, devices)
         after = (files, models, events, notifications, access)
         self.extensions = [
@@ -68,11 +73,12 @@ class Console:
         )
         app.get("/enter/{secret}", include_in_schema=False)(self._enter)
         app.post("/do/{name}", include_in_schema=False)(self._do)
+        app.post(UPLOADS, include_in_schema=False)(self._upload)
 
     def _view(self, request: Request, session: Session) -> View:
         query = {name: value for name, value in request.query_params.items() if name not in _FORMS_OF_ANSWER}
         fahrenheit = request.cookies.get("farmfork_degrees") == "F"
-        return View(session, quote(request.scope["path"]), query, fahrenheit)
+        return View(session, quote(request.scope["path"]), query, fahrenheit, self._uploads)
 
     def _show(self, build: Callable[..., Page], private: bool, request: Request) -> Response:
         view, menu = self._view(request, self._gate.stranger), []
@@ -102,6 +108,18 @@ class Console:
             _keep(request, response, secret)
         return response
 
+    async def _upload(self, request: Request, name: str) -> Response:
+        """A form's files are sent first, each as a body of its own."""
+        if (session := await run_in_threadpool(self._gate.browser, request)) is None:
+            return JSONResponse(_SIGNED_OUT, 401)
+        session.require("operator")
+        size_bytes = int(request.headers.get("content-length", 0))
+        try:
+            ticket = await self._uploads.receive(session, name, size_bytes, request.stream())
+        except ClientDisconnect:
+            return problem(400, "The upload was cut short.")
+        return JSONResponse({"ticket": ticket}, headers=_HEADERS)
+
     def _do(self, request: Request, name: str, posted: Annotated[dict[str, str], Body()]) -> Response:
         """The gate takes only JSON here, which a page of another site cannot send with our cookie."""
         view = replace(self._view(request, self._gate.stranger), fahrenheit=posted.get("degrees") == "°F")
@@ -112,7 +130,7 @@ class Console:
             _keep(request, response, secret)
             return response
         if (session := self._gate.browser(request)) is None:
-            return JSONResponse({"detail": "You have been signed out. Reload the page, and sign in."}, 401)
+            return JSONResponse(_SIGNED_OUT, 401)
         if (action := self._actions.get(name)) is None:
             raise Missing(f"There is no action {name[:40]!r}.")
         session.require(action.role)

@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
 from farmfork_cloud.console.blocks import Cell, Table
+from farmfork_cloud.console.uploads import Uploads
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.records import Device, Gateway, GatewayStatus, Site
 from farmfork_cloud.reports.wording import duration, local_iso, to_local
@@ -27,6 +28,7 @@ class View:
     path: str
     query: Mapping[str, str]
     fahrenheit: bool
+    uploads: Uploads = field(default_factory=Uploads)
     _devices: dict[str, list[Device]] = field(default_factory=dict, init=False)  # by site
 
     @cached_property

@@ -52,6 +52,22 @@ const idsOf = (selector) => [...document.querySelectorAll(selector)].map((sectio
 setTimeout(keepFresh, REFRESH_MS, idsOf("[data-live]:not([data-pending])"));
 for (const id of idsOf("[data-pending]")) keepFresh([id]);
 
+async function post(address, type, body) {
+  return (await fetch(address, { method: "POST", headers: { "Content-Type": type }, body })).json();
+}
+
+// Each file goes first, and the form then names it by its ticket.
+async function send(form, address) {
+  const fields = Object.fromEntries(new FormData(form));
+  for (const { name, files: [file], dataset } of form.querySelectorAll("[type=file]")) {
+    if (file?.size > dataset.maxMb * 1e6) return { detail: `${file.name} has more than ${dataset.maxMb} MB.` };
+    const answer = file ? await post(`/uploads?name=${encodeURIComponent(file.name)}`, "application/octet-stream", file) : {};
+    if (answer.detail) return answer;
+    fields[name] = answer.ticket ?? "";
+  }
+  return post(address, "application/json", JSON.stringify(fields));
+}
+
 document.addEventListener("submit", async (event) => {
   const form = event.target;
   if (form.getAttribute("method") !== "post") return;
@@ -60,11 +76,9 @@ document.addEventListener("submit", async (event) => {
   const preview = button.getAttribute("formaction");
   if (!preview && form.dataset.confirm && !confirm(form.dataset.confirm)) return;
   const output = form.querySelector("output");
-  const body = JSON.stringify(Object.fromEntries(new FormData(form)));
-  const headers = { "Content-Type": "application/json" };
   [button.disabled, output.className, output.textContent] = [true, "", ""];
   try {
-    const answer = await (await fetch(preview ?? form.getAttribute("action"), { method: "POST", headers, body })).json();
+    const answer = await send(form, preview ?? form.getAttribute("action"));
     if (answer.location) return location.assign(answer.location);
     if (answer.html) output.innerHTML = answer.html;
     else [output.className, output.textContent] = ["bad", answer.detail];
