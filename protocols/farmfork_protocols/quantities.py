@@ -19,9 +19,14 @@ class Quantity:
             return None
         return "out_of_range" if math.isfinite(value) else "no_value"
 
+    def nearest(self, value: float) -> float:
+        """The possible value that is closest to this one."""
+        return float(min(max(value, self.low), self.high))
 
-# A DS18B20 reads 85 after a reset, and its libraries give -127 when it does not answer.
-_TEMPERATURE = Quantity("°C", -100, 150, sentinels=(85, -127))
+
+# A DS18B20 reads 85 after a reset, and its libraries give -127 when it does not answer. LoRaWAN
+# nodes send 0x7FFF hundredths for a probe that is unplugged.
+_TEMPERATURE = Quantity("°C", -100, 150, sentinels=(85, -127, 327.67))
 _FLAG = Quantity("flag", 0, 1)
 _PERCENT = Quantity("%", 0, 100)
 
@@ -34,6 +39,9 @@ QUANTITIES: dict[str, Quantity] = {
     "compressor": _FLAG,
     "defrost": _FLAG,
     "door_open": _FLAG,
+    "vent_open": _FLAG,
+    "relay_on": _FLAG,
+    "water_leak": _FLAG,
     "shed": _FLAG,
     "power_w": Quantity("W", -1e8, 1e8),
     "energy_wh": Quantity("Wh", 0, 1e15),

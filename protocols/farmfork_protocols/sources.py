@@ -47,6 +47,8 @@ class Source(Message):
     prefix: Text = ""  # the base topic, if it is not the maker's default
     channel: Text = ""  # which of several probes or relays
     zone: Text = ""  # for times with no offset; empty for the site's
+    unit: Text = ""  # for values that are known only by their name, where it fits; such as °F
+    time_path: Text = ""  # generic only: where the JSON holds the time, if not under "time" or "timestamp"
     maps: list[ValueMap] = Field(default=[], max_length=50)
     broker: Text = ""  # the name of a broker that the site runs, in the gateway's settings; empty for ours
     modbus: ModbusSource | None = None
@@ -62,3 +64,13 @@ class Sighting(EventData):
     topic: str
     payload: str  # its beginning
     values: dict[str, float] = {}  # what would be stored
+
+
+class Availability(EventData):
+    """What a device's broker or bridge says of it. It is never a sign of life."""
+
+    type: ClassVar[str] = "availability"
+    urgent: ClassVar[bool] = False
+
+    online: bool
+    of: Literal["device", "bridge"] = "device"

@@ -12,14 +12,14 @@ from farmfork_edge.cloud_clock import CloudClock
 from farmfork_edge.intake.ledger import Ledger, as_ranges
 from farmfork_edge.intake.timestamps import Timestamps
 from farmfork_edge.intake.undated import Undated
-from farmfork_edge.messages import DEVICES, ClockSynced, Reading, Report
+from farmfork_edge.messages import DEVICES, ClockSynced, Measured, Reading, Report
 from farmfork_protocols.base import is_id
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.errors import InputError
 from farmfork_protocols.events import Loss, Rejected
 from farmfork_protocols.quantities import QUANTITIES
 from farmfork_protocols.readings import MAX_MESSAGE_BYTES, Confirmation, Decoded, decode
-from farmfork_protocols.topics import device_topic, sender
+from farmfork_protocols.topics import ROOT, device_topic, sender
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Publish, Received, Step
 from farmfork_runtime.runner import kept_state
@@ -34,7 +34,7 @@ _COUNTS = "/counts"  # no device's id has a slash
 
 class Intake:
     name = "intake"
-    accepts = (Received, DesiredState, ClockSynced)
+    accepts = (Received, Measured, DesiredState, ClockSynced)
 
     def __init__(
         self, gateway: str, database: sqlite3.Connection, clock: CloudClock, undated: Undated
@@ -47,10 +47,11 @@ class Intake:
         self.counts: Counter[str] = Counter(from_json(state.pop(_COUNTS, b"{}")))
         self._ledgers = defaultdict(Ledger, {device: Ledger(stored) for device, stored in state.items()})
         self._zone = ZoneInfo("UTC")
+        self._offsets: dict[str, dict[str, float]] = {}
         self._rejects: Counter[str] = Counter()
         self._swept_s = clock.started_s
 
-    def step(self, now: Now, messages: Sequence[Received | DesiredState | ClockSynced]) -> Step:
+    def step(self, now: Now, messages: Sequence[Received | Measured | DesiredState | ClockSynced]) -> Step:
         self._out: list[object] = []
         self._numbers: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._now, self._now_ms, self._trusted = now, self._clock.best_ms(now), self._clock.is_trusted(now)
@@ -60,8 +61,13 @@ class Intake:
         for message in messages:
             if isinstance(message, DesiredState):
                 self._zone = ZoneInfo(message.zone)
+                self._offsets = {name: one.offsets for name, one in message.devices.items() if one.offsets}
+        for message in messages:
+            if isinstance(message, Measured):
+                self._accept(*message)
             elif isinstance(message, Received) and message.link == DEVICES:
-                self._receive(message)
+                if message.topic.startswith(ROOT):
+                    self._receive(message)
         for (device, boot), seqs in self._numbers.items():
             payload = Confirmation(boot=boot, seqs=as_ranges(seqs)).model_dump_json().encode()
             self._out.append(Publish(DEVICES, device_topic(self._gateway, device, "confirm"), payload))
@@ -114,7 +120,7 @@ class Intake:
         elif values and (time_ms or self._trusted):
             time_ms = self._claim(device, time_ms or max(self._now_ms - round(age_s * 1000), 0), values)
         elif values:
-            self.undated.hold(self._now, device, values, age_s)
+            self.undated.hold(self._now, device, self._calibrated(device, values), age_s)
         faults = reading.faults
         if faults:
             detail = ", ".join(f"{key}: {fault}" for key, fault in reading.faults.items())
@@ -125,7 +131,17 @@ class Intake:
         doubt_s = max((self._now_ms - reading.time_ms) / 1000 - age_s, 0) if reading.time_ms else 0
         self.counts["readings"] += bool(values)
         # Even with no values left this goes on: a failed probe must end a shed.
+        values = self._calibrated(device, values)
         self._out.append(Reading(device, time_ms, values, age_s, reading.number, doubt_s, faults))
+
+    def _calibrated(self, device: str, values: dict[str, float]) -> dict[str, float]:
+        if not (offsets := self._offsets.get(device)):
+            return values
+        return values | {
+            name: QUANTITIES[name].nearest(round(values[name] + offset, 9))
+            for name, offset in offsets.items()
+            if name in values
+        }
 
     def _unseen(self, device: str, time_ms: int, reading: Decoded) -> dict[str, float]:
         before = self._timestamps.merge(device, time_ms, reading.values)

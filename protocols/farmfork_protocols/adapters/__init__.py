@@ -1,0 +1,1 @@
+"""Other makers' MQTT messages, read into our vocabulary. See docs/adapter-formats.md."""
