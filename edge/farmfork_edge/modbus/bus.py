@@ -24,7 +24,7 @@ class _Unit:
         self.device, self.source = device, source
         self.reader, self.setpoint = Reader(source), Setpoint(source, clock)
         self.due_s = clock.now().mono_s
-        self.silent = False
+        self.silent = True  # until it has answered
         self.request: tuple[bytes, float] | None = None  # the newest write, and when it was asked for
         self.poll_trouble = self.write_trouble = ""
         self.write_trouble_s = -math.inf

@@ -101,6 +101,7 @@ class Line:
 
     def _ask(self, unit: int, request: Callable[[], "ModbusPdu"]) -> "ModbusPdu":
         from pymodbus.exceptions import ModbusIOException
+        from pymodbus.pdu import PDUexception
 
         try:
             reply = request()
@@ -114,7 +115,7 @@ class Line:
             # A pulled adapter or a garbled frame surfaces as anything from termios.error to struct.error.
             self.close()
             raise Unavailable(f"the connection to {self.target} failed") from error
-        if not reply.isError():
+        if not isinstance(reply, PDUexception):
             return reply
         if reply.exception_code in _ABSENCES:
             raise Unavailable(f"unit {unit} at {self.target} {_ABSENCES[reply.exception_code]}")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from contextlib import closing
 from typing import NamedTuple
 
 from farmfork_edge.modbus.line import Line, Refused
@@ -11,7 +12,7 @@ from farmfork_protocols.modbus.source import ModbusSource
 from farmfork_protocols.readings import Decoded
 
 # RS-485 loses a frame now and then, which must not raise a sensor alarm.
-_MISSES_FOR_A_FAULT = 3
+_TIMEOUTS_FOR_A_FAULT = 3
 
 
 class Span(NamedTuple):
@@ -50,7 +51,7 @@ class Reader:
         self._unit = source.unit
         self._registers = source.profile.registers
         self._spans = spans_of(self._registers)
-        self._misses: Counter[str] = Counter()
+        self._timeouts: Counter[str] = Counter()  # in a row, while the unit answered for others
 
     def poll(self, line: Line) -> Poll:
         words: dict[str, list[int]] = {}
@@ -64,8 +65,9 @@ class Reader:
             except Unavailable as error:
                 silence = str(error)
                 del self._spans[index]
-                # With nothing answered yet the unit may just be off, which is no reason to split.
+                # With nothing answered yet the unit may just be off, which says nothing of this span.
                 self._spans += self._split(span) if index else [span]
+                self._timeouts.update(span.quantities if index else ())
             except Refused as error:
                 if len(span.quantities) > 1:
                     self._spans[index : index + 1] = self._split(span)
@@ -89,11 +91,30 @@ class Reader:
         troubles = []
         reading = Decoded(source=sent)
         for quantity, register in self._registers.items():
-            self._misses[quantity] = 0 if quantity in words else self._misses[quantity] + 1
             if quantity in words:
+                self._timeouts[quantity] = 0
                 register.decode_into(reading, quantity, words[quantity])
-            elif quantity in failures or self._misses[quantity] >= _MISSES_FOR_A_FAULT:
+            elif quantity in failures or self._timeouts[quantity] >= _TIMEOUTS_FOR_A_FAULT:
                 reading.faults[quantity] = "no_value"
                 sent[quantity] = failures.get(quantity, "no answer")
-                troubles.append(f"{quantity} ({register.table} {register.address}): {sent[quantity]}")
+                troubles.append(f"{quantity} ({register.place}): {sent[quantity]}")
         return Poll(reading, "; ".join(troubles))
+
+
+def read_once(source: ModbusSource) -> tuple[Decoded, list[str]]:
+    """For commissioning: asks for every quantity, whatever fails. Gives the reading, and what went wrong."""
+    reading, troubles = Decoded(), []
+    silences = 0
+    with closing(Line(source.target, source.profile.timeout_s)) as line:
+        for quantity, register in source.profile.registers.items():
+            try:
+                words = line.read(source.unit, register.table, register.address, register.count)
+            except (Refused, Unavailable) as error:
+                silences += isinstance(error, Unavailable)
+                if silences == len(source.profile.registers):
+                    raise
+                reading.faults[quantity] = "no_value"
+                troubles.append(f"{quantity} ({register.place}): {error}")
+            else:
+                register.decode_into(reading, quantity, words)
+    return reading, troubles

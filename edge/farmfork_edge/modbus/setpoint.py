@@ -47,7 +47,7 @@ class Setpoint:
         if held_c == wanted_c:
             return
         if not low_c <= held_c <= high_c:
-            raise Refused(f"holding {register.address} reads {held_c:g}, so it may not be the set point")
+            raise Refused(f"{register.place} reads {held_c:g}, so it may not be the set point")
         now_s = self._clock.now().mono_s
         # A bus takes real time, however fast the clock runs.
         if (now_s - asked_s) / self._clock.speed > WRITE_WITHIN_S:

@@ -56,6 +56,10 @@ class Register(Message):
         return struct.calcsize(_FORMATS[self.type]) // 2
 
     @property
+    def place(self) -> str:
+        return f"{self.table}/{self.address}"
+
+    @property
     def is_bit(self) -> bool:
         return self.table in BIT_TABLES or self.bit is not None
 

@@ -14,7 +14,7 @@ def decode_sample(topic: str, payload: str | bytes) -> Decoded:
     """
     name, _, place = topic.removeprefix("modbus:").partition("/")
     registers = built_in(name).registers
-    places = {quantity: f"{register.table}/{register.address}" for quantity, register in registers.items()}
+    places = {quantity: register.place for quantity, register in registers.items()}
     wanted = "temperature_c" if place == "sensor" else place
     quantities = [quantity for quantity in registers if wanted in (quantity, places[quantity])]
     if not quantities:

@@ -11,7 +11,7 @@ from farmfork_protocols.modbus.profile import MAX_POLL_S, MIN_POLL_S, Profile
 class Tcp(Message):
     model_config = ConfigDict(extra="forbid")
 
-    host: str = Field(pattern=r"^[A-Za-z0-9_.:%-]{1,253}$")
+    host: str = Field(pattern=r"^([A-Za-z0-9_:%-]{1,63}\.)*[A-Za-z0-9_:%-]{1,63}$", max_length=253)
     port: int = Field(default=502, ge=1, le=65535)
 
     @property
