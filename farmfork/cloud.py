@@ -16,8 +16,9 @@ from farmfork.edge import EdgeFile
 from farmfork.estate import CloudFile
 from farmfork_cloud.estate import edition, put
 from farmfork_cloud.operations.accounts import first_link
+from farmfork_cloud.operations.logins import broker_logins
 from farmfork_cloud.operations.session import Session
-from farmfork_cloud.operations.sites import LOCAL_GATEWAY, broker_logins, ensure_gateway
+from farmfork_cloud.operations.sites import LOCAL_GATEWAY, ensure_gateway
 from farmfork_cloud.records import CloudAddress, GatewayStatus
 from farmfork_cloud.service import CloudService, load_signer
 from farmfork_protocols.access import Login, cloud_login, gateway_login, hash_password
@@ -95,13 +96,8 @@ class _Box:
         self._edition: object = None
 
     def _logins(self) -> list[Login]:
-        own = [self._cloud_login, *([self._agent_login] if self._gateway else [])]
-        names = {login.username for login in own}
-        return own + [
-            login
-            for login in broker_logins(self._session.records, self._gateway)
-            if login.username not in names
-        ]
+        local = (self._gateway, self._agent_login.password_hash) if self._gateway else None
+        return [self._cloud_login, *broker_logins(self._session.records, local)]
 
     def serve(self, stop: threading.Event) -> None:
         config, settings = self._config, self._config.stores(self._data)
@@ -149,6 +145,7 @@ class _Box:
             cloud=link,
             devices=link,
             announce=public,
+            brokers=self._config.brokers,
             uplink=self._config.uplink,
             clock=self._config.clock,
         )

@@ -8,7 +8,7 @@ from farmfork.brokers.settings import BrokerSettings
 from farmfork.config import exclusively
 from farmfork_edge.service import AgentService, stored_desired_state
 from farmfork_edge.settings import AgentSettings
-from farmfork_protocols.access import Login, device_login, gateway_login, gateway_username, hash_password
+from farmfork_protocols.access import Login, gateway_username, hash_password, site_logins
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.uplink import DeviceBroker
 from farmfork_runtime.settings import Connection
@@ -41,14 +41,10 @@ def _run_with_broker(folder: Path, config: EdgeFile, stop: threading.Event) -> N
 
     # Derived, so that it outlasts restarts, as the agent's session on the broker must.
     password = config.cloud.private_name("devices")
-    own_login = gateway_login(config.gateway, hash_password(password))
+    password_hash = hash_password(password)
 
     def logins(desired: DesiredState) -> list[Login]:
-        devices = desired.devices.items()
-        return [
-            own_login,
-            *(device_login(config.gateway, name, device.password_hash) for name, device in devices),
-        ]
+        return site_logins(config.gateway, password_hash, desired.devices)
 
     applied = stored_desired_state(folder)
     with Broker(folder / "broker", config.broker, logins(applied)) as broker:

@@ -10,7 +10,8 @@ from farmfork.config import settings_file
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.settings import ApiSettings, StoreSettings
 from farmfork_cloud.stores.opening import InfluxSettings, MongoSettings
-from farmfork_edge.settings import UplinkSettings
+from farmfork_edge.settings import SiteBroker, UplinkSettings
+from farmfork_protocols.base import Id
 from farmfork_protocols.errors import InputError
 from farmfork_runtime.clock import Clock
 from farmfork_runtime.settings import Connection, Settings, read_settings
@@ -25,6 +26,7 @@ class CloudFile(Settings):
     influxdb: InfluxSettings | None = None
     mongodb: MongoSettings | None = None
     uplink: UplinkSettings = UplinkSettings()  # for the agent of `up`
+    brokers: dict[Id, SiteBroker] = {}  # and for it too
     clock: Clock = Clock()
 
     def stores(self, data: Path) -> StoreSettings:

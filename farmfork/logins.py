@@ -7,6 +7,8 @@ from pathlib import Path
 import aiomqtt
 
 from farmfork_cloud.operations.devices import DeviceAccess
+from farmfork_cloud.operations.session import Session
+from farmfork_cloud.records import Desired, Device, GatewayStatus
 from farmfork_runtime.link import tls_context
 from farmfork_runtime.settings import Connection
 
@@ -42,3 +44,24 @@ def await_login(access: DeviceAccess, timeout_s: float = 5) -> bool:
         return False
 
     return asyncio.run(try_until_deadline())
+
+
+def await_listening(session: Session, device: Device, timeout_s: float = 5) -> bool:
+    """The agent subscribes to another maker's topics only once the device is in its desired state."""
+    deadline_s = time.monotonic() + timeout_s
+    while time.monotonic() < deadline_s:
+        desired, status = (
+            session.records.get(Desired, device.gateway),
+            session.records.get(GatewayStatus, device.gateway),
+        )
+        wanted = desired.state.devices.get(device.id) if desired else None
+        if (
+            desired
+            and status
+            and wanted
+            and wanted.source == device.source
+            and status.health.desired_version >= desired.state.version
+        ):
+            return True
+        time.sleep(0.05)
+    return False

@@ -7,7 +7,7 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing, suppress
 from functools import partial
 from pathlib import Path
@@ -15,16 +15,18 @@ from pathlib import Path
 from farmfork_edge.agent import MIGRATIONS, Agent
 from farmfork_edge.alarms.courier import Errand
 from farmfork_edge.downlink import Downlink
+from farmfork_edge.listening import device_links, subscriptions
 from farmfork_edge.local_status import LocalStatus
-from farmfork_edge.messages import CLOUD, DEVICES
+from farmfork_edge.messages import CLOUD, DEVICES, MODBUS
+from farmfork_edge.modbus.polling import Pollers
 from farmfork_edge.settings import AgentSettings
 from farmfork_protocols.downlink import DesiredState
-from farmfork_protocols.readings import MAX_MESSAGE_BYTES
-from farmfork_protocols.topics import device_topic, gateway_topic
+from farmfork_protocols.topics import gateway_topic
 from farmfork_protocols.uplink import DeviceBroker
 from farmfork_runtime.database import open_database
 from farmfork_runtime.host import Host
 from farmfork_runtime.link import LinkPlan
+from farmfork_runtime.node import Publish
 from farmfork_runtime.runner import Effect, Runner, kept_state
 from farmfork_runtime.settings import Connection
 
@@ -40,11 +42,27 @@ def stored_desired_state(folder: Path) -> DesiredState:
         return DesiredState.model_validate_json(kept_state(database, Downlink.name).get("desired", b"{}"))
 
 
-def _perform(host: Host, results: queue.SimpleQueue[object], effect: Effect) -> None:
+def _perform(host: Host, pollers: Pollers, results: queue.SimpleQueue[object], effect: Effect) -> None:
     if isinstance(effect, Errand):
         threading.Thread(target=lambda: results.put(effect.work()), name="errand", daemon=True).start()
+    elif isinstance(effect, Publish) and effect.link == MODBUS:
+        pollers.write(effect.topic, effect.payload)
     else:
         host.perform(effect)
+
+
+def _site_troubles(host: Host, wanted: Iterable[str]) -> dict[str, str]:
+    troubles = {}
+    for name in wanted:
+        if (link := host.links.get(name)) is None:
+            troubles[name] = (
+                "a device names this broker, but the gateway's settings have no such [brokers] table"
+            )
+        elif link.refused:
+            troubles[name] = f"not allowed to subscribe to {', '.join(sorted(link.refused)[:5])}"
+        elif link.trouble and name != DEVICES:
+            troubles[name] = link.trouble
+    return troubles
 
 
 class AgentService:
@@ -63,9 +81,8 @@ class AgentService:
         self._device_broker = device_broker
         self._between_turns = between_turns
         gateway = settings.gateway
-        readings = device_topic(gateway, "+", "readings")
         self._plans = [
-            LinkPlan(DEVICES, devices, f"{gateway}-devices", (readings,), True, MAX_MESSAGE_BYTES),
+            *device_links(settings, devices),
             LinkPlan(CLOUD, settings.cloud, f"{gateway}-cloud", (gateway_topic(gateway, "down"),), True),
         ]
 
@@ -84,6 +101,7 @@ class AgentService:
         clock = self._settings.clock
         with (
             closing(open_database(self._folder / "agent.db", MIGRATIONS)) as database,
+            Pollers(lambda polled: host.deliver(polled), clock) as pollers,
             Host(clock, self._plans) as host,
         ):
             agent = Agent(
@@ -95,14 +113,22 @@ class AgentService:
                 device_broker=self._device_broker,
             )
             results: queue.SimpleQueue[object] = queue.SimpleQueue()
-            runner = Runner(agent.nodes, partial(_perform, host, results), database)
-            written_s, written = 0.0, None
+            runner = Runner(agent.nodes, partial(_perform, host, pollers, results), database)
+            written_s, written, followed = 0.0, None, None
             while not stop.is_set():
                 host.turn(runner)
                 while not results.empty():
                     runner.turn(clock.now(), [results.get()])
                 self._between_turns(agent.downlink.desired)
-                troubles = {name: link.trouble for name, link in host.links.items() if link.trouble}
+                if (desired := agent.downlink.desired) is not followed:
+                    followed, wanted = desired, subscriptions(self._settings, desired)
+                    pollers.follow(desired)
+                    for name in wanted.keys() & host.links.keys():
+                        host.links[name].follow(wanted[name])
+                agent.source_troubles = _site_troubles(host, wanted) | pollers.troubles()
+                troubles = {
+                    name: trouble for name in (DEVICES, CLOUD) if (trouble := host.links[name].trouble)
+                }
                 if agent.downlink.refusal:
                     troubles[CLOUD] = f"its messages are refused: {agent.downlink.refusal}"
                 news = (troubles, agent.downlink.desired.version)

@@ -1,4 +1,4 @@
-"""The agent's settings. docs/edge.md describes each."""
+"""The agent's settings. docs/running.md describes each."""
 
 from typing import Annotated
 
@@ -20,10 +20,17 @@ class UplinkSettings(Settings):
         return round(self.outbox_mb * 1e6)
 
 
+class SiteBroker(Connection):
+    """A broker that the site, or a LoRaWAN network, already runs."""
+
+    discover: bool = True  # listen on the makers' usual topics for devices that nobody has added
+
+
 class AgentSettings(Settings):
     gateway: Id
     trusted_keys: list[Annotated[str, Field(pattern="^[0-9a-f]{64}$")]] = Field(min_length=1)
     apps: list[str] = ["fridges"]
     cloud: Connection
+    brokers: dict[Id, SiteBroker] = {}
     uplink: UplinkSettings = UplinkSettings()
     clock: Clock = Clock()

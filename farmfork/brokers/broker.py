@@ -121,9 +121,15 @@ def _checked(logins: Sequence[Login]) -> list[Login]:
     """Sorted, so that a new order is no change. Mosquitto's files have no way to escape a separator."""
     by_name: dict[str, Login] = {}
     for login in logins:
-        words = (login.username, login.password_hash, *login.publish, *login.subscribe)
-        if not all(re.fullmatch(r"[^\s:]+", word) for word in words):
+        if not all(re.fullmatch(r"[^\s:]+", word) for word in (login.username, login.password_hash)):
             raise InputError(f"The login {login.username!r} has a space, a colon or an empty part.")
+        if not all(
+            topic and topic.isprintable() and topic == topic.strip()
+            for topic in (*login.publish, *login.subscribe)
+        ):
+            raise InputError(
+                f"The login {login.username!r} has a topic with a line break, or a space at an end."
+            )
         if by_name.setdefault(login.username, login) != login:
             raise InputError(f"Two different logins are named {login.username!r}.")
     return [by_name[name] for name in sorted(by_name)]

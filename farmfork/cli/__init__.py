@@ -11,6 +11,7 @@ import typer
 from farmfork.cli import (
     alarms,
     decode,
+    devices,
     estate,
     files,
     fridges,
@@ -44,6 +45,7 @@ for commands in (
     grafana.app,
 ):
     app.add_typer(commands)
+app.add_typer(devices.app, name="device")
 app.add_typer(users.app, name="user")
 app.add_typer(simulate.app, name="simulate")
 

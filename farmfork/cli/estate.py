@@ -1,4 +1,4 @@
-"""Commands for sites, gateways, devices, tokens and events."""
+"""Commands for sites, gateways, tokens and events."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,77 +8,12 @@ import typer
 from farmfork.cli.common import DEFAULT_DATA, Data, Json, estate, group, say, show, show_rows
 
 app = group()
-devices, gateways = group("Add, list and retire devices."), group("Add and list gateways.")
+gateways = group("Add and list gateways.")
 sites, tokens = group("Add sites."), group("Make and revoke API tokens.")
-for name, commands in (("device", devices), ("gateway", gateways), ("site", sites), ("token", tokens)):
+for name, commands in (("gateway", gateways), ("site", sites), ("token", tokens)):
     app.add_typer(commands, name=name)
 
 Renew = Annotated[bool, typer.Option("--renew", help="If it exists, give it a new password.")]
-
-
-@devices.command("add")
-def add_device(
-    name: str,
-    kind: Annotated[str, typer.Option(help="fridge, or sensor for anything that only measures.")],
-    gateway: Annotated[str | None, typer.Option(help="Needed if there are several.")] = None,
-    renew: Renew = False,
-    data: Data = DEFAULT_DATA,
-    as_json: Json = False,
-) -> None:
-    """Register a device and print its login, which cannot be shown again."""
-    from farmfork.config import is_running
-    from farmfork.logins import await_login
-    from farmfork_cloud.operations import devices, sites
-    from farmfork_cloud.operations.sites import LOCAL_GATEWAY
-    from farmfork_cloud.records import Gateway
-
-    with estate(data, create=True) as session:
-        if not session.records.count(Gateway) and not is_running(data, "cloud"):
-            sites.ensure_gateway(session, LOCAL_GATEWAY)
-        access = devices.add_device(session, name, kind, gateway, renew=renew)
-        gateway = devices.find_device(session, name).gateway
-        is_local = gateway == LOCAL_GATEWAY
-        if not is_local and not devices.device_broker(session, gateway):
-            say(
-                f"Gateway {gateway} has never reported, so host, port and tls are guesses. Its `status` gives them."
-            )
-    if is_local and not is_running(data, "cloud"):
-        say("farmfork is not running. The host and port are those of its last start, or the defaults.")
-    elif is_local and not await_login(access):
-        say("The broker does not accept this login yet. `farmfork status` may say why.")
-    show(access.model_dump(), as_json)
-
-
-@devices.command("list")
-def list_devices(data: Data = DEFAULT_DATA, as_json: Json = False) -> None:
-    """List devices with their latest readings."""
-    from farmfork_cloud.records import Device
-    from farmfork_cloud.stores.records import scan
-    from farmfork_protocols.base import to_iso
-
-    with estate(data) as session:
-        rows = (
-            {
-                "name": device.name,
-                "kind": device.device_kind,
-                "gateway": device.gateway,
-                "enrolled": device.settings is not None,
-                "time": to_iso(max(time_ms for time_ms, _ in latest.values())) if latest else None,
-                "latest": {quantity: value for quantity, (_, value) in latest.items()},
-            }
-            for device in scan(session.records, Device)
-            for latest in [session.stores.series.latest(device.id)]
-        )
-        show_rows(rows, as_json)
-
-
-@devices.command("retire")
-def retire_device(name: str, data: Data = DEFAULT_DATA) -> None:
-    """End a device's login and enrolment. Its readings stay."""
-    from farmfork_cloud.operations import devices
-
-    with estate(data) as session:
-        devices.retire_device(session, name)
 
 
 @gateways.command("add")

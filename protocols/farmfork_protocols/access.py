@@ -4,8 +4,13 @@ import base64
 import hashlib
 import hmac
 import secrets
+from collections.abc import Mapping
 
+from farmfork_protocols.adapters.topics import topics_of
 from farmfork_protocols.base import Message
+from farmfork_protocols.downlink import DesiredDevice
+from farmfork_protocols.filters import fewest
+from farmfork_protocols.sources import BRIDGED
 from farmfork_protocols.topics import device_topic, gateway_topic
 
 # Mosquitto 2.0's own figure. It is enough because passwords are 144 random bits, never chosen.
@@ -60,6 +65,29 @@ def gateway_login(gateway: str, password_hash: str) -> Login:
         ),
         subscribe=(gateway_topic(gateway, "down"), device_topic(gateway, "+", "readings")),
     )
+
+
+def site_logins(gateway: str, password_hash: str, devices: Mapping[str, DesiredDevice]) -> list[Login]:
+    """For a broker on which a gateway meets its devices: its own login, and theirs."""
+    own, logins = gateway_login(gateway, password_hash), []
+    commands, heard = set(own.publish), set(own.subscribe)
+    for name, device in devices.items():
+        if device.source is None:
+            logins.append(device_login(gateway, name, device.password_hash))
+        elif not device.source.broker:
+            topics = topics_of(device.source)
+            commands.update(() if device.source.adapter in BRIDGED else topics.subscribe)
+            heard.update(topics.listen)
+            if device.password_hash:
+                logins.append(
+                    Login(
+                        username=name,
+                        password_hash=device.password_hash,
+                        publish=topics.publish,
+                        subscribe=topics.subscribe,
+                    )
+                )
+    return [own.model_copy(update={"publish": fewest(commands), "subscribe": fewest(heard)}), *logins]
 
 
 def cloud_login(password_hash: str) -> Login:

@@ -117,6 +117,8 @@ class Health(Message):
     slots: list[SlotReport]
     device_broker: DeviceBroker | None = None
     apps: dict[str, JsonValue] = {}
+    source_troubles: dict[str, str] = {}  # by site broker or polled device
+    plain_brokers: list[str] = []  # the site's, which are reached over a network without TLS
     channel_troubles: dict[str, str] = {}  # why each of these channels fails when sent to from here
     # The ids of every active alarm, or None if there are too many to list.
     alarms: list[str] | None = Field(default=None, max_length=MAX_HEALTH_ALARMS)

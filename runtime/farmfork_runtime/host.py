@@ -27,7 +27,7 @@ class Host:
         self._arrivals: queue.Queue[object] = queue.Queue(_MAX_BATCH)
         self._closing = threading.Event()
         self._jobs = ThreadPoolExecutor(1, "job")
-        self.links = {plan.name: Link(plan, self._deliver) for plan in plans}
+        self.links = {plan.name: Link(plan, self.deliver) for plan in plans}
 
     def __enter__(self) -> Self:
         for link in self.links.values():
@@ -42,7 +42,9 @@ class Host:
 
     def perform(self, effect: Effect) -> None:
         if isinstance(effect, Publish):
-            self.links[effect.link].publish(effect.topic, effect.payload)
+            # A device may name a broker that this gateway's settings lack.
+            if link := self.links.get(effect.link):
+                link.publish(effect.topic, effect.payload)
         else:
             self._jobs.submit(self._work, effect)
 
@@ -61,11 +63,12 @@ class Host:
 
     def _work(self, job: Job) -> None:
         try:
-            self._deliver(job.work())
+            self.deliver(job.work())
         except Exception:
             logging.getLogger(__name__).exception("A job failed.")
 
-    def _deliver(self, message: object) -> None:
+    def deliver(self, message: object) -> None:
+        """From any thread."""
         while not self._closing.is_set():
             with suppress(queue.Full):
                 return self._arrivals.put(message, timeout=_MAX_WAIT_S)

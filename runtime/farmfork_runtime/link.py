@@ -4,7 +4,8 @@ import logging
 import socket
 import ssl
 import sys
-from collections.abc import Callable
+import threading
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -36,7 +37,7 @@ class LinkPlan:
     name: str
     connection: Connection
     client_id: str
-    filters: tuple[str, ...] = ()
+    filters: tuple[str, ...] = ()  # without these the link is not up
     persistent: bool = False
     max_payload_bytes: int = 4 * 2**20
 
@@ -46,6 +47,10 @@ class Link:
         self._plan = plan
         self._deliver = deliver
         self._session = 0
+        self._filters = plan.filters
+        self._asked: dict[int | None, Sequence[str]] = {}  # by the number of the request
+        self._subscribing = threading.Lock()
+        self.refused: frozenset[str] = frozenset()  # filters that the broker would not grant
         self.trouble = "not connected yet"  # empty while it works
         client_id = plan.connection.private_name(plan.client_id)
         client = self._client = Client(
@@ -71,6 +76,20 @@ class Link:
         self._client.disconnect()
         self._client.loop_stop()
 
+    def follow(self, filters: tuple[str, ...]) -> None:
+        """Listen to these from now on. New ones come first, so that nothing falls between."""
+        with self._subscribing:
+            before, self._filters = set(self._filters), filters
+            self.refused = self.refused.intersection(filters)
+            self._subscribe([topic for topic in filters if topic not in before])
+            if gone := before.difference(filters):
+                self._client.unsubscribe(sorted(gone))
+
+    def _subscribe(self, filters: Sequence[str]) -> None:
+        """Without a connection this does nothing, and the next one subscribes to all."""
+        if filters:
+            self._asked[self._client.subscribe([(topic, 1) for topic in filters])[1]] = filters
+
     def publish(self, topic: str, payload: bytes) -> None:
         # QoS 0: a broker's acknowledgement proves nothing, and paho would replay stale QoS 1 messages.
         if self._client.is_connected():
@@ -81,17 +100,22 @@ class Link:
     ) -> None:
         if reason.is_failure:
             self._complain(f"login refused ({reason})")
-        elif self._plan.filters:
-            client.subscribe([(topic, 1) for topic in self._plan.filters])
-        else:
+            return
+        with self._subscribing:
+            self._asked, self.refused = {}, frozenset()
+            self._subscribe(filters := self._filters)
+        if not filters:
             self._announce()
 
     def _on_subscribe(
-        self, _client: Client, _data: Any, _mid: int, reasons: list[ReasonCode], _properties: Any
+        self, _client: Client, _data: Any, mid: int, reasons: list[ReasonCode], _properties: Any
     ) -> None:
-        if any(reason.is_failure for reason in reasons):
-            self._complain(f"not allowed to subscribe to {', '.join(self._plan.filters)}")
-        else:
+        with self._subscribing:
+            asked = zip(self._asked.pop(mid, ()), reasons, strict=False)
+            self.refused |= {topic for topic, reason in asked if reason.is_failure}
+        if needed := self.refused.intersection(self._plan.filters):
+            self._complain(f"not allowed to subscribe to {', '.join(sorted(needed))}")
+        elif self.trouble:
             self._announce()
 
     def _announce(self) -> None:

@@ -11,6 +11,8 @@ from farmfork_protocols.base import digest_of
 from tests.worlds import publish
 
 BODIES = {
+    "/v1/unknown-devices/x/adopt": {"name": "x"},
+    "/v1/devices/x/calibrations": {"offset": 1, "note": "x"},
     "/v1/alarms/x/acknowledge": {"note": "x"},
     "/v1/alarms/x/snooze": {"minutes": 1},
     "/v1/channels": {"name": "x", "url": "x"},

@@ -4,7 +4,8 @@ from fastapi import APIRouter
 from pydantic import JsonValue
 
 from farmfork_cloud.api.common import Body, Caller, Listing, Paging, Period, listing
-from farmfork_cloud.operations import devices, sites
+from farmfork_cloud.operations import adoption, calibration, devices, sites
+from farmfork_cloud.operations.connecting import NewDevice, connect
 from farmfork_cloud.operations.devices import DeviceAccess
 from farmfork_cloud.operations.sites import GatewayAccess, GatewayView
 from farmfork_cloud.records import AuditEntry, Device, Gateway, Site, StoredEvent
@@ -23,11 +24,9 @@ class NewGateway(Body):
     renew: bool = False
 
 
-class NewDevice(Body):
+class Adoption(Body):
     name: str
-    kind: str
-    gateway: str | None = None
-    renew: bool = False
+    kind: str = "sensor"
 
 
 @router.get("/sites")
@@ -59,7 +58,27 @@ def list_devices(session: Caller, paging: Paging, gateway: str | None = None) ->
 
 @router.post("/devices", status_code=201)
 def add_device(session: Caller, device: NewDevice) -> DeviceAccess:
-    return devices.add_device(session, device.name, device.kind, device.gateway, renew=device.renew)
+    return connect(session, device)
+
+
+@router.get("/unknown-devices")
+def list_unknown_devices(session: Caller) -> list[adoption.Unknown]:
+    return adoption.unknown_devices(session)
+
+
+@router.post("/unknown-devices/{unknown}/adopt", status_code=201)
+def adopt(session: Caller, unknown: str, device: Adoption) -> DeviceAccess:
+    return adoption.adopt(session, unknown, device.name, device.kind)
+
+
+@router.get("/devices/{device}/calibrations")
+def list_calibrations(session: Caller, device: str) -> list[calibration.Calibration]:
+    return calibration.calibrations(session, device)
+
+
+@router.post("/devices/{device}/calibrations", status_code=201)
+def calibrate(session: Caller, device: str, request: calibration.NewCalibration) -> calibration.Calibration:
+    return calibration.calibrate(session, device, request)
 
 
 @router.get("/devices/{device}")

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from farmfork_protocols.base import Message
+from farmfork_protocols.sources import BRIDGE_KIND
 from farmfork_runtime.plugins import load
 
 APPS = {"fridges": "farmfork_cloud.apps.fridges:APP"}
@@ -40,6 +41,6 @@ def cloud_app(name: str) -> CloudApp:
 
 
 def device_kinds() -> dict[str, type[Message] | None]:
-    return {PLAIN_KIND: None} | {
+    return {PLAIN_KIND: None, BRIDGE_KIND: None} | {
         kind: settings for app in APPS for kind, settings in cloud_app(app).kinds.items()
     }

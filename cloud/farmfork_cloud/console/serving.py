@@ -22,6 +22,7 @@ from farmfork_cloud.console.frame import Page, applications, fixed
 from farmfork_cloud.console.pages import (
     access,
     alarms,
+    connecting,
     devices,
     events,
     files,
@@ -52,7 +53,7 @@ class Console:
     def __init__(self, gate: Gate) -> None:
         self._gate = gate
         self._uploads = Uploads()
-        before = (overview, sites, alarms, devices)
+        before = (overview, sites, alarms, devices, connecting)
         after = (files, models, events, notifications, access)
         self.extensions = [
             *(one.EXTENSION for one in before),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
 from itertools import chain, islice
+from typing import TypeVar
 from urllib.parse import urlencode
 from zoneinfo import ZoneInfo
 
@@ -17,6 +18,8 @@ from farmfork_cloud.stores.records import R, scan
 from farmfork_protocols.base import MAX_TIME_MS, to_ms
 from farmfork_protocols.errors import InputError
 from farmfork_protocols.quantities import QUANTITIES
+
+T = TypeVar("T")
 
 PAGE_ROWS = 50
 _UTC = ZoneInfo("UTC")
@@ -153,7 +156,7 @@ class View:
             columns, list(map(row, page.items)), empty, self.url(**{cursor: page.next}) if page.next else ""
         )
 
-    def page_of(self, items: Iterable[R], cursor: str = "skip") -> tuple[list[R], str]:
+    def page_of(self, items: Iterable[T], cursor: str = "skip") -> tuple[list[T], str]:
         """The rows for this page, and the address of the next if there is one."""
         skip = whole_number(self.query.get(cursor, "0"))
         rows = list(islice(items, skip, skip + PAGE_ROWS + 1))

@@ -6,13 +6,15 @@ from pydantic import BaseModel, JsonValue, ValidationError
 
 from farmfork_cloud.apps import device_kinds
 from farmfork_cloud.estate import mark_changed, put
+from farmfork_cloud.operations.logins import carried_by, carrier_of, neighbours
 from farmfork_cloud.operations.session import Conflict, Session
 from farmfork_cloud.records import Credential, Device, Gateway, GatewayStatus
 from farmfork_cloud.stores.records import update
 from farmfork_protocols.access import hash_password, new_password
+from farmfork_protocols.adapters.topics import topics_of, vendor_settings
 from farmfork_protocols.base import id_for
 from farmfork_protocols.errors import InputError, explain
-from farmfork_protocols.sources import Source
+from farmfork_protocols.sources import BRIDGE_KIND, BRIDGED, Source
 from farmfork_protocols.topics import device_topic
 from farmfork_protocols.uplink import DeviceBroker
 
@@ -23,11 +25,13 @@ class DeviceAccess(BaseModel):
     device: str
     host: str
     port: int
-    username: str
+    username: str  # these two are empty if it needs no new login
     password: str
     topic: str
     tls: bool = False
     ca_file: str | None = None  # on the gateway
+    via: str = ""  # the device whose login carries it
+    settings: str = ""  # for another maker's device, in that maker's own form
 
 
 def find_device(session: Session, name: str) -> Device:
@@ -51,9 +55,22 @@ def add_device(
     renew: bool = False,
     source: Source | None = None,
 ) -> DeviceAccess:
-    """A device known only from imported files, or a retired one, keeps its history."""
+    """One that is known from files, retired or renewed keeps its history, and with no `source` its own."""
+    before = session.records.get(Device, id_for(name))
+    source = source or (before.source if before else None)
+    return register(session, checked_device(session, name, kind, gateway, source, renew=renew), renew=renew)
+
+
+def checked_device(
+    session: Session, name: str, kind: str, gateway: str | None, source: Source | None, *, renew: bool
+) -> Device:
+    """The record as it would be stored."""
     session.require("admin")
     check_kind(kind)
+    if (kind == BRIDGE_KIND) != bool(source and source.adapter in BRIDGED and not source.address):
+        raise InputError(
+            f"A bridge has an adapter ({', '.join(BRIDGED)}) and no address. Any other kind needs its address."
+        )
     device = session.records.get(Device, id_for(name))
     if device and not renew and session.records.get(Credential, device.id):
         raise Conflict(f"Device {name!r} exists. Use --renew to give it a new password.")
@@ -62,22 +79,86 @@ def add_device(
         device = Device(id=id_for(name), time_ms=session.now_ms(), name=name, device_kind=kind)
     elif device.gateway not in ("", gateway):
         raise Conflict(f"Device {name!r} belongs to gateway {device.gateway!r}. Choose another name.")
+    if _place(device.source) != _place(source):
+        _require_unneeded(session, device)
+        # It is other hardware, which nobody has checked or calibrated.
+        device.settings, device.offsets = None, {}
     if device.device_kind != kind:
         device.device_kind, device.settings = kind, None
-    device.source = source or device.source
-    device.gateway, password = gateway, new_password()
-    login = Credential(id=device.id, gateway=gateway, device=device.id, password_hash=hash_password(password))
+    device.gateway, device.source = gateway, source
+    for other, _ in neighbours(session, device) if source and source.adapter != "composite" else ():
+        if other.source == source:
+            raise Conflict(
+                f"{other.name!r} already reads exactly that, so each reading would be stored twice."
+            )
+    return device
+
+
+def _place(source: Source | None) -> object:
+    if source and source.modbus:
+        return source.modbus.target, source.modbus.unit
+    return source and source.model_dump(include={"adapter", "address", "prefix", "channel", "broker"})
+
+
+def register(session: Session, device: Device, *, renew: bool) -> DeviceAccess:
+    source, carrier = device.source, carrier_of(session, device)
+    has_login = source is None or bool(topics_of(source).publish and not source.broker and not carrier)
+    password = new_password() if has_login else ""
+    login = Credential(
+        id=device.id,
+        gateway=device.gateway,
+        device=device.id,
+        password_hash=password and hash_password(password),
+    )
     if renew:
         put(session.records, login)
     elif not session.records.insert(login):
-        raise Conflict(f"Device {name!r} has just been added by someone else.")
+        raise Conflict(f"Device {device.name!r} has just been added by someone else.")
     put(session.records, device)
-    session.audit("device.add", device=device.id, kind=kind, gateway=gateway)
+    shown = (
+        source.model_dump(mode="json", exclude_defaults=True, exclude={"modbus": {"profile"}})
+        if source
+        else None
+    )
+    session.audit(
+        "device.add", device=device.id, kind=device.device_kind, gateway=device.gateway, source=shown
+    )
     mark_changed(session.records)
 
-    broker = device_broker(session, gateway) or DeviceBroker(host="127.0.0.1", port=1883)
-    topic = device_topic(gateway, device.id, "readings")
-    return DeviceAccess(device=device.id, username=device.id, password=password, topic=topic, **dict(broker))
+    broker = device_broker(session, device.gateway) or DeviceBroker(host="127.0.0.1", port=1883)
+    topics = topics_of(source).publish if source else (device_topic(device.gateway, device.id, "readings"),)
+    settings = (
+        source
+        and has_login
+        and vendor_settings(source, broker.host, broker.port, device.id, password, broker.tls)
+    )
+    return DeviceAccess(
+        device=device.id,
+        username=device.id * has_login,
+        password=password,
+        topic=topics[0] if topics else "",
+        via=carrier.name if carrier else "",
+        settings=settings or "",
+        **dict(broker),
+    )
+
+
+def remarks(device: Device, access: DeviceAccess) -> list[str]:
+    """What whoever has just added it should know."""
+    source, found = device.source, []
+    if access.via:
+        shown = "These settings are for" if access.password else "It needs no login: it comes through"
+        found.append(f"{shown} {access.via}.")
+    if source and source.broker:
+        found.append(f"It needs no login of ours: the gateway listens on the site's broker {source.broker}.")
+    if source and source.modbus and not source.modbus.profile.confirmed:
+        found.append(source.modbus.profile.caution)
+    return found
+
+
+def _require_unneeded(session: Session, device: Device) -> None:
+    if carried := carried_by(session, device):
+        raise Conflict(f"The login of {device.name!r} carries {carried[0].name!r} too. Retire that first.")
 
 
 def device_broker(session: Session, gateway: str) -> DeviceBroker | None:
@@ -99,17 +180,21 @@ def _choose_gateway(session: Session, name: str | None) -> str:
     return gateways[0].id
 
 
+def checked_settings(device: Device, settings: Mapping[str, JsonValue] | None) -> dict[str, JsonValue] | None:
+    schema = device_kinds().get(device.device_kind)
+    if schema is None:
+        raise InputError(f"{device.name!r} is a {device.device_kind}, which has nothing to enrol.")
+    try:
+        return None if settings is None else schema.model_validate(settings).model_dump(mode="json")
+    except ValidationError as error:
+        raise InputError(explain(error)) from error
+
+
 def enrol_device(session: Session, name: str, settings: Mapping[str, JsonValue] | None) -> Device:
     """Give a device its application's settings, such as a fridge's limits. None withdraws it."""
     session.require("operator")
     device = find_device(session, name)
-    schema = device_kinds().get(device.device_kind)
-    if schema is None:
-        raise InputError(f"{name!r} is a {device.device_kind}, which has nothing to enrol.")
-    try:
-        checked = None if settings is None else schema.model_validate(settings).model_dump(mode="json")
-    except ValidationError as error:
-        raise InputError(explain(error)) from error
+    checked = checked_settings(device, settings)
     session.audit("device.enrol", device=device.id, settings=checked)
     device = update(session.records, Device, device.id, lambda stored: setattr(stored, "settings", checked))
     mark_changed(session.records)
@@ -120,6 +205,7 @@ def retire_device(session: Session, name: str) -> None:
     """Its login and enrolment end. Its readings stay."""
     session.require("admin")
     device = find_device(session, name)
+    _require_unneeded(session, device)
     session.audit("device.retire", device=device.id)
     session.records.delete(Credential, device.id)
     update(session.records, Device, device.id, lambda stored: setattr(stored, "settings", None))

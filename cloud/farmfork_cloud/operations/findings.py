@@ -83,6 +83,18 @@ def health_findings(gateway: str, health: Health) -> Iterator[Finding]:
             f"{subject}'s clock is {health.clock_error_s:+,.0f} s out; it uses the cloud's.",
             "Turn on NTP.",
         )
+    for source, trouble in health.source_troubles.items():
+        yield Finding(
+            "problem",
+            f"{subject} has trouble with {source}: {trouble}",
+            "Check its address, login and wiring.",
+        )
+    for name in health.plain_brokers:
+        yield Finding(
+            "warning",
+            f"{subject} reaches the site's broker {name} without TLS.",
+            "Set tls once that broker has it.",
+        )
     for channel, trouble in health.channel_troubles.items():
         yield Finding(
             "problem", f"{subject} cannot send to channel {channel}. {trouble}", "Check the channel's URL."

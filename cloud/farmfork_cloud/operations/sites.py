@@ -7,11 +7,8 @@ from pydantic import BaseModel
 from farmfork_cloud.estate import mark_changed, put
 from farmfork_cloud.operations.session import Conflict, Session
 from farmfork_cloud.records import CloudAddress, Credential, Desired, Gateway, GatewayStatus, Site
-from farmfork_cloud.stores.records import RecordStore, scan, update
+from farmfork_cloud.stores.records import RecordStore, update
 from farmfork_protocols.access import (
-    Login,
-    device_login,
-    gateway_login,
     gateway_username,
     hash_password,
     new_password,
@@ -119,14 +116,3 @@ def gateway_view(session: Session, gateway: Gateway) -> GatewayView:
         reported_ms=status.time_ms if status else None,
         reported=status.health if status else None,
     )
-
-
-def broker_logins(records: RecordStore, local_gateway: str | None) -> list[Login]:
-    """Every gateway, and the devices of the one that shares the cloud's broker."""
-    return [
-        device_login(login.gateway, login.device, login.password_hash)
-        if login.device
-        else gateway_login(login.gateway, login.password_hash)
-        for login in scan(records, Credential)
-        if not login.device or login.gateway == local_gateway
-    ]

@@ -22,9 +22,10 @@ from farmfork_protocols.apps.fridges import (
     LEAST_PRECOOL_S,
     PRECOOL_S,
 )
+from farmfork_protocols.apps.hardware import LASTING_VETOES
 
 # These will not have cleared by the time of the event.
-_UNFIT = frozenset({"stale", "stuck", "no_temperature", "impossible", "unnumbered"})
+_UNFIT = frozenset({"stale", "stuck", "no_temperature", "impossible", "unnumbered"}) | LASTING_VETOES
 _WANDER_SHARE = 0.35  # of its swing, for a fridge with no fitted model
 # A gateway forecasts each fridge's cycles from before it first touches them, so the wander that it misses grows
 # with time. Switching in whole steps adds a share of the swing. Both were measured on the simulated fleet.
@@ -119,8 +120,8 @@ class Candidates:
         precooled, devices = set(compress(self.devices, cooled.tolist())), defaultdict(list)
         for place, number in zip(plan.chosen.tolist(), self.pool.gateway[plan.chosen].tolist(), strict=True):
             devices[number].append(self.devices[place])
-        # After pre-cooling the forecast is old from the start, so all of the margin is needed at once.
-        phased_share = 0 if cooled[plan.chosen].any() else plan.margin_share
+        # A pre-cooled fridge's forecast is old from the start, so its part of the margin is needed at once.
+        phased_share = plan.margin_share * (1 - cooled[plan.chosen].sum() / max(len(plan.chosen), 1))
         shares = {
             self.gateways[number]: Share(
                 kw=round(plan.gateway_kw[number], 3),

@@ -6,14 +6,13 @@ from typing import ClassVar
 
 from farmfork_cloud.alarms.operations import effective_rules
 from farmfork_cloud.apps import device_kinds
-from farmfork_cloud.console.blocks import Cell, Copyable, Links, Table, Text, Tiles
+from farmfork_cloud.console.blocks import Cell, Table, Text, Tiles
 from farmfork_cloud.console.forms import Action, Field, Filter, Form, Values
 from farmfork_cloud.console.frame import Block, Extension, MenuItem, Page, Section, applications, fixed
 from farmfork_cloud.console.history import SHADED, device_charts, device_period, label_of, period_choice
-from farmfork_cloud.console.pages import alarms, events, rules
+from farmfork_cloud.console.pages import alarms, calibration, connecting, events, rules
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations import devices
-from farmfork_cloud.operations.devices import DeviceAccess
 from farmfork_cloud.records import Credential, Device
 from farmfork_cloud.stores.records import Record, scan
 
@@ -30,28 +29,9 @@ class _Named(Record):
     name: str
 
 
-def _login(view: View, access: DeviceAccess) -> Section:
-    gateway = devices.find_device(view.session, access.device).gateway
-    guessed = Text("Its gateway has never reported, so the host and port are guesses.", "warn")
-    settings = access.model_dump(exclude={"device"}, exclude_defaults=True)
-    return fixed(
-        "login",
-        "Give the device these settings",
-        Text("The password cannot be shown again.", "warn"),
-        *([] if devices.device_broker(view.session, gateway) else [guessed]),
-        *(Copyable(name, str(value)) for name, value in settings.items()),
-        Copyable("a message", '{"temperature_c": 3.2}'),
-        Links([Cell("Open the device", f"/devices/{access.device}")]),
-    )
-
-
-def _add(view: View, values: Values) -> Section:
-    return _login(view, devices.add_device(view.session, values["name"], values["kind"], values["gateway"]))
-
-
 def _renew(view: View, values: Values) -> Section:
     device = devices.find_device(view.session, values["device"])
-    return _login(view, devices.add_device(view.session, device.id, device.device_kind, renew=True))
+    return connecting.login(view, devices.add_device(view.session, device.id, device.device_kind, renew=True))
 
 
 def _retire(view: View, values: Values) -> str:
@@ -60,13 +40,6 @@ def _retire(view: View, values: Values) -> str:
 
 
 _DEVICE = [Field("device", kind="hidden")]
-_ADD = Action(
-    "add-device",
-    "admin",
-    "Add the device",
-    [Field("name", "Name"), Field("kind", "Kind", "choice"), Field("gateway", "Gateway", "choice")],
-    _add,
-)
 _RENEW = Action(
     "renew-device",
     "admin",
@@ -83,15 +56,6 @@ _RETIRE = Action(
     _retire,
     "Its login, control and alarms end. Its readings stay.",
 )
-
-
-def adding(view: View, gateways: Iterable[str]) -> Section:
-    def build() -> list[Block]:
-        names = {id: f"{view.gateways[id].name}, at {view.site_link(id).text}" for id in gateways}
-        choices = {"kind": {kind: kind for kind in device_kinds()}, "gateway": names}
-        return [Form(_ADD, choices=choices)] if names else []
-
-    return Section("add-device", "Add a device", build, folded=True)
 
 
 def _standing(view: View, device: Device) -> str:
@@ -138,7 +102,8 @@ def _devices(view: View) -> Page:
         "Devices",
         [
             fixed("find", "", search_box(view)),
-            adding(view, view.gateways),
+            connecting.adding(view, view.gateways),
+            connecting.unknown_section(view),
             Section("devices", "Newest first", table, live=True),
         ],
     )
@@ -157,6 +122,15 @@ def _latest(view: View, device: Device) -> list[Block]:
         for time_ms, value in [latest[name]]
     }
     return [Tiles({**tiles, "Measured": view.ago(newest_ms)})]
+
+
+def _origin(device: Device) -> list[Cell]:
+    if (source := device.source) is None:
+        return []
+    if polled := source.modbus:
+        unsure = Cell("" if polled.profile.confirmed else "profile not confirmed on hardware", tone="warn")
+        return [Cell(f"Modbus unit {polled.unit} at {polled.target.bus}, as {polled.profile.name}"), unsure]
+    return [Cell(" ".join(filter(None, [source.adapter, source.address, source.channel])))]
 
 
 def _device(view: View, device: str) -> Page:
@@ -185,6 +159,9 @@ def _device(view: View, device: str) -> Page:
             lambda: rules.rule_blocks(view, found) if found.gateway else [],
             folded=True,
         ),
+        Section(
+            "calibration", "Calibration", partial(calibration.calibration_blocks, view, found), folded=True
+        ),
         Section("closed", "Past alarms", lambda: [alarms.closed_table(view, where)], folded=True),
         Section("refused", "Refused messages", lambda: [events.refusals(view, where)], folded=True),
         fixed("device-login", "Login", *logins, folded=True),
@@ -192,6 +169,7 @@ def _device(view: View, device: str) -> Page:
     about = [
         view.site_link(found.gateway),
         Cell(found.device_kind),
+        *_origin(found),
         Cell(_standing(view, found), tone="warn"),
     ]
     return Page(found.name, sections, about)
@@ -199,6 +177,6 @@ def _device(view: View, device: str) -> Page:
 
 EXTENSION = Extension(
     pages={"/devices": _devices, "/devices/{device}": _device},
-    actions=[_ADD, _RENEW, _RETIRE, *rules.ACTIONS],
+    actions=[calibration.CALIBRATE, _RENEW, _RETIRE, *rules.ACTIONS],
     menu=[MenuItem("Devices", "/devices")],
 )

@@ -8,7 +8,7 @@ from farmfork_cloud.alarms.records import Alarm
 from farmfork_cloud.apps import parts
 from farmfork_cloud.console.blocks import Cell, Table, Tiles
 from farmfork_cloud.console.frame import Block, Extension, MenuItem, Page, Section, applications
-from farmfork_cloud.console.pages import alarms, sites
+from farmfork_cloud.console.pages import alarms, connecting, sites
 from farmfork_cloud.console.view import PAGE_ROWS, View
 from farmfork_cloud.operations.findings import Finding, event_findings, gateway_findings
 from farmfork_cloud.records import Device, Site
@@ -113,6 +113,7 @@ def _overview(view: View) -> Page:
             Section("alarms", "Open alarms", overview.open_alarms, live=True),
             *(section for application in applications() for section in application.overview(view)),
             Section("problems", "Also needs attention", overview.problems, live=True),
+            connecting.unknown_section(view),
             Section("sites", "Sites", overview.sites, live=True),
             sites.adding(view),
         ],

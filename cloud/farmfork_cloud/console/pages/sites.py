@@ -8,7 +8,7 @@ from farmfork_cloud.console.charts import Chart, Line
 from farmfork_cloud.console.forms import Action, Field, Form, Values
 from farmfork_cloud.console.frame import Block, Extension, Page, Section, applications, fixed
 from farmfork_cloud.console.history import Period, period_choice, period_of, read
-from farmfork_cloud.console.pages import alarms, devices
+from farmfork_cloud.console.pages import alarms, connecting, devices
 from farmfork_cloud.console.view import View
 from farmfork_cloud.operations import sites
 from farmfork_cloud.operations.findings import gateway_findings
@@ -126,7 +126,7 @@ def _site(view: View, site: str) -> Page:
             lambda: [devices.device_table(view, view.devices_at(found), with_site=False)],
             live=True,
         ),
-        devices.adding(view, view.gateways_at(found)),
+        connecting.adding(view, view.gateways_at(found)),
         fixed("period", "", *period_choice(view, period)),
         Section(
             "charts", "Temperatures", partial(_temperatures, view, found, period), live=period.live, slow=True

@@ -1,0 +1,46 @@
+"""The brokers on which a gateway hears devices, and what it subscribes to on each."""
+
+from collections import defaultdict
+
+from farmfork_edge.messages import DEVICES, link_of
+from farmfork_edge.settings import AgentSettings
+from farmfork_protocols.adapters.topics import DISCOVERY, topics_of
+from farmfork_protocols.downlink import DesiredState
+from farmfork_protocols.filters import fewest
+from farmfork_protocols.readings import MAX_MESSAGE_BYTES
+from farmfork_protocols.sources import Source
+from farmfork_protocols.topics import device_topic
+from farmfork_runtime.link import LinkPlan
+from farmfork_runtime.settings import Connection
+
+
+def _site_link(broker: str) -> str:
+    return link_of(Source(adapter="generic", broker=broker))
+
+
+def device_links(settings: AgentSettings, own: Connection) -> list[LinkPlan]:
+    gateway = settings.gateway
+    native = (device_topic(gateway, "+", "readings"),)
+    return [
+        LinkPlan(DEVICES, own, f"{gateway}-devices", native, True, MAX_MESSAGE_BYTES),
+        *(
+            LinkPlan(_site_link(name), broker, f"{gateway}-{name}", (), True, MAX_MESSAGE_BYTES)
+            for name, broker in settings.brokers.items()
+        ),
+    ]
+
+
+def subscriptions(settings: AgentSettings, desired: DesiredState) -> dict[str, tuple[str, ...]]:
+    """By link. There may be one that the settings lack."""
+    wanted = defaultdict(
+        set,
+        {
+            _site_link(name): set(DISCOVERY if broker.discover else ())
+            for name, broker in settings.brokers.items()
+        },
+    )
+    wanted[DEVICES].add(device_topic(settings.gateway, "+", "readings"))
+    for device in desired.devices.values():
+        if device.source:
+            wanted[link_of(device.source)].update(topics_of(device.source).listen)
+    return {link: fewest(filters) for link, filters in wanted.items()}
