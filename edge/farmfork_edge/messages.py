@@ -40,6 +40,7 @@ class Reading(NamedTuple):
     number: tuple[str, int] | None = None  # boot and seq
     doubt_s: float = 0  # how much older its timestamp makes it, through a delay or a slow clock
     faults: Mapping[str, str] = {}  # why each of these quantities was refused
+    partial: bool = False  # it holds only what has changed, so a probe that it leaves out is not missing
 
 
 class Prediction(NamedTuple):

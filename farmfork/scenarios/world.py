@@ -161,12 +161,14 @@ class Gateway:
         return self.devices[name]
 
     def publish(self, device: str, payload: bytes, *, retained: bool = False) -> None:
+        self.publish_on(device_topic(self.name, device, "readings"), payload, retained=retained)
+
+    def publish_on(self, topic: str, payload: bytes, *, link: str = DEVICES, retained: bool = False) -> None:
         """At QoS 1, as another maker's device would: the broker keeps it until the agent acknowledges."""
+        self.links.setdefault(link, "up")
         number = next(self._message_ids)
         ack = partial(self._unacknowledged.pop, number, None)
-        message = Received(
-            DEVICES, device_topic(self.name, device, "readings"), payload, len(payload), retained, ack
-        )
+        message = Received(link, topic, payload, len(payload), retained, ack)
         self._unacknowledged[number] = message
         self._arrivals.append(message)
 

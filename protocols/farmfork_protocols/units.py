@@ -33,6 +33,7 @@ CONVERSIONS: dict[str, tuple[Conversion, ...]] = {
         Conversion("mmHg", 1.33322387415),
         Conversion("inHg", 33.86389),
     ),
+    "flag": (Conversion("inverted", -1, 1),),
     "lx": (Conversion("klx", 1e3),),
     "µm": (Conversion("mm", 1e3), Conversion("cm", 1e4)),
     "g": (Conversion("kg", 1e3), Conversion("lb", 453.59237), Conversion("oz", 28.349523125)),

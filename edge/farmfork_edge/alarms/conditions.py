@@ -14,6 +14,7 @@ class Sample(NamedTuple):
     lag_s: float  # the gateway's time less the reading's, so it includes any error of either clock
     values: Mapping[str, float]
     faults: Mapping[str, str]  # the reason, by quantity
+    partial: bool = False  # it holds only what has changed
 
 
 class Condition(NamedTuple):

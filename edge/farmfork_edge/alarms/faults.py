@@ -11,6 +11,7 @@ _REASONS = {
     "out_of_range": "it sends an impossible value",
     "no_value": "it sends no value",
     "not_a_number": "it sends something that is not a number",
+    "ambiguous": "several probes send it; give each its own device and channel",
 }
 
 
@@ -33,5 +34,6 @@ class Fault:
             self.since_s, self.reason = now_s, reason
         self.good_s = None
 
-    def condition(self, quantity: str) -> Condition:
-        return Condition("sensor_fault", self.since_s, quantity, detail=_REASONS[self.reason])
+    def condition(self, quantity: str, limited: bool) -> Condition:
+        detail = _REASONS.get(self.reason, "it reports an error") + "; its limits cannot be watched" * limited
+        return Condition("sensor_fault", self.since_s, quantity, detail=detail)

@@ -45,7 +45,9 @@ class Alarms:
                 # An infinite age marks the second coming of a reading that had to wait for its date.
                 if message.age_s < math.inf:
                     lag_s = (now_ms - message.time_ms) / 1000 if message.time_ms else message.age_s
-                    arrived[message.device].append(Sample(lag_s, message.values, message.faults))
+                    arrived[message.device].append(
+                        Sample(lag_s, message.values, message.faults, message.partial)
+                    )
             elif isinstance(message, DesiredState):
                 detector.configure(now_s, {name: device.alarms for name, device in message.devices.items()})
             elif message.link == DEVICES and message.up:

@@ -39,6 +39,7 @@ class Memory:
     excursions: Excursions = field(default_factory=Excursions)
     back_s: float = LONG_AGO_S  # when its latest silence ended
     current: bool = False  # whether its newest reading was live
+    partial: bool = False  # whether its newest live reading held only changes, and so shows no probe missing
 
 
 class Watch:
@@ -81,12 +82,14 @@ class Watch:
         """Takes the readings that came together, and says whether a review is called for."""
         memory = self.memory
         self._ages.note_arrival(now_s, min(sample.lag_s for sample in samples))
-        for lag_s, values, faults in samples:
+        for lag_s, values, faults, partial in samples:
             if (age_s := lag_s - self._ages.offset_s) < -LIVE_S:
                 continue
             live, taken_s = age_s <= LIVE_S, now_s - max(age_s, 0)
             if live:
                 self._hear(now_s, values, faults)
+                self.unsaved |= partial != memory.partial
+                memory.partial = partial
             if taken_s < self._taken_s - _SAME_TIME_S:
                 continue
             if live and (faults or memory.faults):
@@ -193,7 +196,8 @@ class Watch:
             limit_s = probe.limit_s(stated_s or LEAST_SILENCE_S)
             due_s = self._silence_due_s(max(probe.heard_s, memory.back_s), limit_s)
             # After a restart, the device's last arrival is only a guess.
-            if not probe.silent and self._talks_at(now_s, max(due_s, self._resumed_s + 1), device):
+            due_s = max(due_s, self._resumed_s + 1)
+            if not (probe.silent or memory.partial) and self._talks_at(now_s, due_s, device):
                 probe.silent = self.unsaved = True
             if probe.silent:
                 yield Condition("silent_probe", probe.heard_s, name)
@@ -216,7 +220,7 @@ class Watch:
     def _faults(self, now_s: float) -> Iterator[Condition]:
         for name, fault in self.memory.faults.items():
             if not self._is_due(now_s, fault.clears_s):
-                yield fault.condition(name)
+                yield fault.condition(name, name in self._limited)
 
     def _excursions(self, now_s: float, device: Pace) -> Iterator[Condition]:
         memory, excursions = self.memory, self.memory.excursions

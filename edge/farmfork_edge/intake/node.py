@@ -9,16 +9,22 @@ from zoneinfo import ZoneInfo
 from pydantic_core import from_json, to_json
 
 from farmfork_edge.cloud_clock import CloudClock
+from farmfork_edge.intake.allowance import Allowance
 from farmfork_edge.intake.ledger import Ledger, as_ranges
+from farmfork_edge.intake.routes import Routes
+from farmfork_edge.intake.sightings import Sightings
 from farmfork_edge.intake.timestamps import Timestamps
 from farmfork_edge.intake.undated import Undated
-from farmfork_edge.messages import DEVICES, ClockSynced, Measured, Reading, Report
+from farmfork_edge.messages import CLOUD, DEVICES, ClockSynced, Measured, Reading, Report
+from farmfork_protocols.adapters.fields import Refused
+from farmfork_protocols.adapters.listener import MAX_TOPIC_CHARS
 from farmfork_protocols.base import is_id
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.errors import InputError
 from farmfork_protocols.events import Loss, Rejected
 from farmfork_protocols.quantities import QUANTITIES
-from farmfork_protocols.readings import MAX_MESSAGE_BYTES, Confirmation, Decoded, decode
+from farmfork_protocols.readings import MAX_AHEAD_MS, MAX_MESSAGE_BYTES, Confirmation, Decoded, decode
+from farmfork_protocols.sources import Availability
 from farmfork_protocols.topics import ROOT, device_topic, sender
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Publish, Received, Step
@@ -27,9 +33,14 @@ from farmfork_runtime.runner import kept_state
 _SWEEP_S = 300
 _REJECTS_KEPT_PER_SWEEP = 2000  # for each device; the rest are only counted
 _REJECT_BYTES_KEPT = 1024
-# Further ahead than any time zone could explain.
-_MAX_AHEAD_MS = 24 * 3600 * 1000
 _COUNTS = "/counts"  # no device's id has a slash
+_OURS = f"{ROOT}/"
+_OFFLINE = "/offline/"
+_HINTS = {
+    "unknown_quantity": "; a quantity's name ends with its unit, as temperature_c does",
+    "unmapped": "; none of its names is that of a quantity, so give the device a map",
+    "ambiguous": "; several probes send it, so give each its own device and channel, or a map",
+}
 
 
 class Intake:
@@ -45,7 +56,15 @@ class Intake:
         self.undated = undated
         state = kept_state(database, self.name)
         self.counts: Counter[str] = Counter(from_json(state.pop(_COUNTS, b"{}")))
-        self._ledgers = defaultdict(Ledger, {device: Ledger(stored) for device, stored in state.items()})
+        self._offline = {key for key in state if key.startswith(_OFFLINE)}
+        self._ledgers = defaultdict(Ledger, {key: Ledger(state[key]) for key in state if is_id(key)})
+        self._routes, self._sightings = Routes(), Sightings()
+        # A native device sends its backlog all at once, and sends again whatever is refused.
+        self._native_rate, self._other_rate = (
+            Allowance(per_s=500, burst=50_000),
+            Allowance(per_s=20, burst=5000),
+        )
+        self._floods: Counter[str] = Counter()
         self._zone = ZoneInfo("UTC")
         self._offsets: dict[str, dict[str, float]] = {}
         self._rejects: Counter[str] = Counter()
@@ -53,21 +72,25 @@ class Intake:
 
     def step(self, now: Now, messages: Sequence[Received | Measured | DesiredState | ClockSynced]) -> Step:
         self._out: list[object] = []
+        self._keep: dict[str, bytes | None] = {}
         self._numbers: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
         self._now, self._now_ms, self._trusted = now, self._clock.best_ms(now), self._clock.is_trusted(now)
         total = self.counts.total()
         if self.undated.count and self._trusted:
             self._release_undated()
+        # First, because after a start the broker's backlog comes in the same turn.
         for message in messages:
-            if isinstance(message, DesiredState):
-                self._zone = ZoneInfo(message.zone)
-                self._offsets = {name: one.offsets for name, one in message.devices.items() if one.offsets}
+            if type(message) is DesiredState:
+                self._configure(message)
         for message in messages:
-            if isinstance(message, Measured):
+            if type(message) is Received:
+                if message.topic.startswith(_OURS):
+                    if message.link == DEVICES:
+                        self._receive_native(message)
+                elif message.link != CLOUD:
+                    self._receive_other(message)
+            elif type(message) is Measured:
                 self._accept(*message)
-            elif isinstance(message, Received) and message.link == DEVICES:
-                if message.topic.startswith(ROOT):
-                    self._receive(message)
         for (device, boot), seqs in self._numbers.items():
             payload = Confirmation(boot=boot, seqs=as_ranges(seqs)).model_dump_json().encode()
             self._out.append(Publish(DEVICES, device_topic(self._gateway, device, "confirm"), payload))
@@ -76,36 +99,77 @@ class Intake:
             changed |= self._sweep()
         self._timestamps.prune()
 
-        keep: dict[str, bytes | None] = {device: self._ledgers[device].dump() for device in changed}
+        keep = self._keep | {device: self._ledgers[device].dump() for device in changed}
         if self.counts.total() != total:
             keep[_COUNTS] = to_json(self.counts)
         return Step(
             self._out, keep, now.mono_s if self.undated.count and self._trusted else self._swept_s + _SWEEP_S
         )
 
-    def _receive(self, message: Received) -> None:
+    def _configure(self, desired: DesiredState) -> None:
+        self._zone = ZoneInfo(desired.zone)
+        self._offsets = {name: one.offsets for name, one in desired.devices.items() if one.offsets}
+        self._routes.configure(desired)
+        self._sightings.configure(desired)
+
+    def _receive_native(self, message: Received) -> None:
         device = sender(message.topic)
         if not is_id(device):
             return self._reject("", "bad_topic", message.topic[:200], message.payload, message.size)
+        if not self._native_rate.admits(device, self._now.mono_s, len(message.payload)):
+            return self._refuse_flood(device, self._native_rate, message)
         if message.size > MAX_MESSAGE_BYTES:
             detail = f"the limit is {MAX_MESSAGE_BYTES} bytes"
             return self._reject(device, "oversized", detail, message.payload, message.size)
         try:
-            readings = decode(message.payload, self._zone)
+            readings = decode(message.payload, self._zone, self._now_ms)
         except InputError as error:
             return self._reject(device, "malformed", str(error), message.payload, message.size)
         for reading in readings:
-            if reading.time_ms and self._trusted and reading.time_ms > self._now_ms + _MAX_AHEAD_MS:
-                reading.time_ms = None
-                self.counts["device_clock_ahead"] += 1
-            if message.retained and not reading.number and not reading.time_ms:
-                # The broker replays this at each subscription, and nothing says how old it is.
-                self.counts["retained_replays"] += 1
+            if self._trusted:
+                reading.distrust_time_after(self._now_ms + MAX_AHEAD_MS)
+            if message.retained and reading.is_anonymous:
+                self.counts["replays"] += 1
             elif reading.number and not self._is_new(device, *reading.number, reading.time_ms):
                 self.counts["duplicates"] += 1
             else:
                 self._accept(device, reading)
         return None
+
+    def _receive_other(self, message: Received) -> None:
+        link, topic, payload, size, retained, _ = message
+        if len(topic) > MAX_TOPIC_CHARS:
+            self.counts["ignored"] += 1
+            return
+        route, now_s = self._routes.find(link, topic), self._now.mono_s
+        if now_s >= route.look_s:
+            self._out += map(Report, self._sightings.look(now_s, message, route))
+        if not route.feeds:
+            self.counts["ignored"] += 1
+        for device, listener, read in route.feeds:
+            if not self._other_rate.admits(device, now_s, len(payload)):
+                self._refuse_flood(device, self._other_rate, message)
+                continue
+            try:
+                heard = listener.hear(read, topic, payload, retained, now_s, self._now_ms, self._trusted)
+            except InputError as error:
+                reason = error.reason if isinstance(error, Refused) else "malformed"
+                self._reject(device, reason, str(error), payload, size)
+                continue
+            if isinstance(heard, Decoded):
+                self._accept(device, heard)
+            elif isinstance(heard, str):
+                self.counts[heard] += 1
+            else:
+                self._note_availability(device, heard)
+
+    def _note_availability(self, device: str, status: Availability) -> None:
+        """Only changes are events, since the broker repeats the latest status at each subscription."""
+        key = f"{_OFFLINE}{status.of}/{device}"
+        if status.online == (key in self._offline):
+            self._offline ^= {key}
+            self._keep[key] = None if status.online else b""
+            self._out.append(Report(status, device))
 
     def _is_new(self, device: str, boot: str, seq: int, time_ms: int | None) -> bool:
         self._numbers[device, boot].append(seq)
@@ -113,7 +177,16 @@ class Intake:
 
     def _accept(self, device: str, reading: Decoded) -> None:
         values, time_ms, age_s = reading.values, reading.time_ms, reading.age_s
-        if time_ms and not reading.number and values:
+        if reading.clock:
+            self.counts[f"device_clock_{reading.clock}"] += 1
+        if time_ms and reading.frame:
+            time_ms = self._timestamps.claim_frame(
+                device, time_ms, f"{reading.frame[1]} {reading.frame[0]}"[:80]
+            )
+            if time_ms is None:
+                self.counts["duplicates"] += 1
+                return
+        elif time_ms and not reading.number and values:
             values = self._unseen(device, time_ms, reading)
             if not values:
                 return
@@ -124,22 +197,22 @@ class Intake:
         faults = reading.faults
         if faults:
             detail = ", ".join(f"{key}: {fault}" for key, fault in reading.faults.items())
-            if "unknown_quantity" in reading.faults.values():
-                detail += "; a quantity's name ends with its unit, as temperature_c does"
-            self._reject(device, next(iter(reading.faults.values())), detail, to_json(reading.source))
+            detail += "".join(hint for fault, hint in _HINTS.items() if fault in faults.values())
+            self._reject(device, next(iter(reading.faults.values())), detail, _as_sent(reading))
             faults = {name: fault for name, fault in faults.items() if name in QUANTITIES}
         doubt_s = max((self._now_ms - reading.time_ms) / 1000 - age_s, 0) if reading.time_ms else 0
         self.counts["readings"] += bool(values)
         # Even with no values left this goes on: a failed probe must end a shed.
-        values = self._calibrated(device, values)
-        self._out.append(Reading(device, time_ms, values, age_s, reading.number, doubt_s, faults))
+        if device in self._offsets:
+            values = self._calibrated(device, values)
+        self._out.append(
+            Reading(device, time_ms, values, age_s, reading.number, doubt_s, faults, reading.partial)
+        )
 
     def _calibrated(self, device: str, values: dict[str, float]) -> dict[str, float]:
-        if not (offsets := self._offsets.get(device)):
-            return values
         return values | {
             name: QUANTITIES[name].nearest(round(values[name] + offset, 9))
-            for name, offset in offsets.items()
+            for name, offset in self._offsets.get(device, {}).items()
             if name in values
         }
 
@@ -149,7 +222,7 @@ class Intake:
         if conflicts := [name for name, value in reading.values.items() if before.get(name, value) != value]:
             self.counts["collisions"] += 1
             detail = f"{', '.join(conflicts)} already has another value at this time"
-            self._reject(device, "conflict", detail, to_json(reading.source))
+            self._reject(device, "conflict", detail, _as_sent(reading))
         elif not unseen:
             self.counts["duplicates"] += 1
         return unseen
@@ -173,14 +246,28 @@ class Intake:
             rejected = Rejected(reason=reason, detail=detail[:300], payload=text, size=size or len(payload))
             self._out.append(Report(rejected, device))
 
+    def _refuse_flood(self, device: str, allowance: Allowance, message: Received) -> None:
+        """The first is kept as a sample, and the rest are only counted."""
+        self.counts["too_fast"] += 1
+        if device in self._floods:
+            self._floods[device] += 1
+        else:
+            self._floods[device] = 0
+            self._reject(device, "too_fast", str(allowance), message.payload, message.size)
+
     def _sweep(self) -> set[str]:
         first_ms = self._now_ms - round((self._now.mono_s - self._swept_s) * 1000)
         for device, count in self._rejects.items():
-            if (unkept := count - _REJECTS_KEPT_PER_SWEEP) > 0:
+            if unkept := max(count - _REJECTS_KEPT_PER_SWEEP, 0) + self._floods[device]:
                 flood = Loss(cause="reject_flood", count=unkept, first_ms=first_ms, last_ms=self._now_ms)
                 self._out.append(Report(flood, device))
         self._rejects.clear()
+        self._floods.clear()
         self._swept_s = self._now.mono_s
         holed = [device for device, ledger in self._ledgers.items() if ledger.has_holes()]
         self._out += [Report(gap, device) for device in holed if (gap := self._ledgers[device].sweep())]
         return set(holed)
+
+
+def _as_sent(reading: Decoded) -> bytes:
+    return reading.source if isinstance(reading.source, bytes) else to_json(reading.source)

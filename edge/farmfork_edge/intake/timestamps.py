@@ -7,6 +7,7 @@ from pydantic_core import from_json, to_json
 # Kept in order of time, not device, so that a commit touches few pages.
 TABLE = "CREATE TABLE recent (time_ms INTEGER, device TEXT, value BLOB, PRIMARY KEY (time_ms, device)) WITHOUT ROWID"
 _REMEMBERED = 200_000
+_FRAMES_AT_ONE_TIME = 20
 
 
 class Timestamps:
@@ -26,17 +27,30 @@ class Timestamps:
         self._moved[device] = (wanted_ms, reached_ms)
         return reached_ms
 
+    def claim_frame(self, device: str, time_ms: int, frame: str) -> int | None:
+        """For a radio frame: the first free millisecond from its own, or None if it has been here before."""
+        for free_ms in range(time_ms, time_ms + _FRAMES_AT_ONE_TIME):
+            if self._insert(device, free_ms, {frame: 0}):
+                return free_ms
+            if frame in self._held(device, free_ms):
+                break
+        return None
+
     def merge(self, device: str, time_ms: int, values: dict[str, float]) -> dict[str, float]:
         """For a reading known only by its time: add it, and return the values that were there before."""
         if self._insert(device, time_ms, values):
             return {}
-        key = (time_ms, device)
-        (stored,) = self._database.execute(
-            "SELECT value FROM recent WHERE time_ms = ? AND device = ?", key
-        ).fetchone()
-        before: dict[str, float] = from_json(stored)
-        self._database.execute("REPLACE INTO recent VALUES (?, ?, ?)", (*key, to_json(values | before)))
+        before = self._held(device, time_ms)
+        row = (time_ms, device, to_json(values | before))
+        self._database.execute("REPLACE INTO recent VALUES (?, ?, ?)", row)
         return before
+
+    def _held(self, device: str, time_ms: int) -> dict[str, float]:
+        (stored,) = self._database.execute(
+            "SELECT value FROM recent WHERE time_ms = ? AND device = ?", (time_ms, device)
+        ).fetchone()
+        held: dict[str, float] = from_json(stored)
+        return held
 
     def prune(self) -> None:
         if self._since_pruning >= _REMEMBERED // 20:

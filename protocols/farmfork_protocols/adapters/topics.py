@@ -12,7 +12,7 @@ from farmfork_protocols.sources import BRIDGED, Source
 from farmfork_protocols.topics import ROOT
 from farmfork_protocols.units import conversion, converter
 
-__all__ = ["DISCOVERY", "Topics", "check_source", "topics_of", "vendor_settings"]
+__all__ = ["DISCOVERY", "Topics", "check_source", "check_values", "topics_of", "vendor_settings"]
 
 DISCOVERY = (
     "zigbee2mqtt/#",
@@ -70,7 +70,7 @@ def topics_of(source: Source) -> Topics:
 
 def check_source(source: Source) -> None:
     """Raises InputError unless the source can work, and keeps clear of farmfork's own topics."""
-    _check_values(source)
+    check_values(source)
     if source.adapter == "modbus" and source.modbus is None:
         raise InputError("A Modbus device needs its connection and profile.")
     if source.adapter != "modbus" and source.modbus is not None:
@@ -91,7 +91,7 @@ def check_source(source: Source) -> None:
         _check_filter(pattern)
 
 
-def _check_values(source: Source) -> None:
+def check_values(source: Source) -> None:
     if source.zone:
         try:
             ZoneInfo(source.zone)
