@@ -2,6 +2,7 @@
 
 import sqlite3
 from collections.abc import Callable
+from functools import partial
 
 from farmfork_edge import slots
 from farmfork_edge.alarms.node import Alarms
@@ -23,6 +24,7 @@ from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Node
 from farmfork_runtime.plugins import load
 from farmfork_runtime.runner import STATE_TABLE, kept_state
+from farmfork_runtime.settings import LOOPBACK
 
 MIGRATIONS = (";".join([STATE_TABLE, timestamps.TABLE, undated.TABLE, spool.TABLES, slots.TABLE]),)
 
@@ -42,6 +44,10 @@ class Agent:
     ) -> None:
         gateway, uplink = settings.gateway, settings.uplink
         self._run = run
+        self.source_troubles: dict[str, str] = {}  # kept by whoever runs the links and pollers
+        self._plain_brokers = [
+            name for name, one in settings.brokers.items() if not one.encrypted and one.host not in LOOPBACK
+        ]
         self._device_broker = device_broker
         self._clock = clock = CloudClock(started.mono_s)
         self.downlink = Downlink(
@@ -51,10 +57,8 @@ class Agent:
             gateway, database, clock, undated.Undated(database, clock, uplink.limit_bytes, room_bytes)
         )
         self._slots = slots.Slots(database, settings.apps, uplink.resend_s)
-        self._apps: list[AppNode] = [
-            load(APPS, app)(AppContext(gateway, clock, self._slots, kept_state(database, app)))
-            for app in settings.apps
-        ]
+        context = AppContext(gateway, clock, self._slots, partial(kept_state, database))
+        self._apps: list[AppNode] = [node(context) for app in settings.apps for node in load(APPS, app)]
         orders = [order for app in self._apps for order in app.orders]
         gate = CommandGate(orders, clock, kept_state(database, CommandGate.name))
         self._heartbeat = Heartbeat(self.health, clock, uplink, kept_state(database, Heartbeat.name))
@@ -88,5 +92,7 @@ class Agent:
             device_broker=self._device_broker,
             apps={app.name: app.report(now).model_dump(mode="json") for app in self._apps},
             alarms=self._alarms.active(),
+            source_troubles=self.source_troubles,
+            plain_brokers=self._plain_brokers,
             channel_troubles=self.notifier.troubles(),
         )

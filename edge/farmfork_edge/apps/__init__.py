@@ -1,6 +1,6 @@
 """The applications that an agent can run, and what it asks of them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -11,7 +11,8 @@ from farmfork_protocols.downlink import Order
 from farmfork_runtime.clock import Now
 from farmfork_runtime.node import Node
 
-APPS = {"fridges": "farmfork_edge.apps.fridges.node:FridgeNode"}
+# Each names its node classes, in the order in which they run.
+APPS = {"fridges": "farmfork_edge.apps.fridges.nodes:NODES"}
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class AppContext:
     gateway: str
     clock: CloudClock
     slots: Slots
-    state: Mapping[str, bytes]
+    kept: Callable[[str], Mapping[str, bytes]]  # a node's state, by its name
 
 
 class AppNode(Node, Protocol):

@@ -24,6 +24,8 @@ PRECOOL_MARGIN_K = 0.5
 BEFORE_DEFROST_S = 600
 # And it needs this long afterwards to cool down again.
 AFTER_DEFROST_S = 600
+# Kept below the limit by a raised set point: the controller's probe lags the air, and may read low.
+SHIFT_MARGIN_K = 1.0
 DAY_S = 86_400
 
 
@@ -62,6 +64,13 @@ class Limits(Message):
     lease_s: float = Field(default=60, ge=10, le=600)
     stale_s: float = Field(default=45, gt=0, le=600, description="An older reading ends a shed.")
     stuck_s: float = Field(default=300, gt=0, le=3600, description="So does a value unchanged for longer.")
+    shift_k: float | None = Field(
+        default=None, gt=0, le=10, description="Shed a Modbus controller by raising its set point this much."
+    )
+    setpoint_c: float | None = Field(default=None, ge=-90, description="That controller's usual set point.")
+    differential_k: float | None = Field(
+        default=None, gt=0, le=20, description="How far above its set point it starts cooling."
+    )
 
     @property
     def commitment_s(self) -> float:
@@ -72,6 +81,33 @@ class Limits(Message):
     def horizon_s(self) -> float:
         """How far ahead the guard must see no breach, from a reading just taken."""
         return self.commitment_s + self.restart_delay_s
+
+    @property
+    def shifted_peak_c(self) -> float:
+        """The warmest that the thermostat would let it get if the set point stayed raised, with the margin."""
+        assert self.shift_k is not None and self.setpoint_c is not None and self.differential_k is not None
+        rate_c_per_s = self.warming_c_per_min / 60
+        band_k = max(self.differential_k, rate_c_per_s * self.min_off_s)
+        return self.setpoint_c + self.shift_k + band_k + rate_c_per_s * self.restart_delay_s + SHIFT_MARGIN_K
+
+    @model_validator(mode="after")
+    def _shift_is_safe_for_good(self) -> Self:
+        if self.shift_k is None:
+            return self
+        if self.setpoint_c is None or self.differential_k is None:
+            raise ValueError("shift_k needs the controller's usual setpoint_c and its differential_k")
+        if (over_k := self.shifted_peak_c - self.limit_c) >= 0:
+            room_k = self.shift_k - over_k
+            raise ValueError(
+                f"if a shift of {self.shift_k:g} K were never undone, the fridge could reach"
+                f" {self.shifted_peak_c:.1f} °C with the margin, and its limit is {self.limit_c:g} °C; "
+                + (
+                    f"shift_k must be under {room_k:.2f}"
+                    if room_k > 0
+                    else "no shift is safe at these limits"
+                )
+            )
+        return self
 
     @model_validator(mode="after")
     def _timers_fit(self) -> Self:

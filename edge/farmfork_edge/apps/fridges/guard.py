@@ -81,6 +81,7 @@ Effects = list[Lease | ShedChange]
 class Guard:
     def __init__(self, limits: Limits, now_s: float) -> None:
         self.limits = limits
+        self.veto = ""  # why the fridge's hardware allows no shed to start
         self._shed: _Shed | None = None
         self.last: Observation | None = None
         self._recent: deque[tuple[float, float]] = deque(maxlen=200)
@@ -201,7 +202,7 @@ class Guard:
         """Why no shed could start now, or empty."""
         if self._shed or (self.last and self.last.held):
             return "already_shed"
-        if reason := self._doubts(now_s):
+        if reason := self._doubts(now_s) or self.veto:
             return reason
         if self.spare_s(now_s) <= 0:
             assert self.last and self.last.temperature_c is not None

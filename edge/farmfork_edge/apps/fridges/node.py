@@ -2,6 +2,7 @@
 
 import logging
 import math
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 
 from pydantic import ValidationError
@@ -9,6 +10,7 @@ from pydantic_core import from_json, to_json
 
 from farmfork_edge.apps import AppContext
 from farmfork_edge.apps.fridges.fridge import Fridge
+from farmfork_edge.apps.fridges.hardware.stand_in import Grant, StandIn, Standing
 from farmfork_edge.apps.fridges.rotation import Rotation, Task
 from farmfork_edge.apps.fridges.scoring import Scorer
 from farmfork_edge.messages import DEVICES, HealthChanged, Instruction, Reading, Report
@@ -26,6 +28,7 @@ from farmfork_protocols.apps.fridges import (
     StopOrder,
     TrimOrder,
 )
+from farmfork_protocols.apps.hardware import takes_no_lease
 from farmfork_protocols.downlink import DesiredState
 from farmfork_protocols.errors import explain
 from farmfork_protocols.topics import device_topic
@@ -47,7 +50,7 @@ class FridgeNode:
     """Orders are not kept across a restart. The cloud sees that in the next report, and sends them again."""
 
     name = APP
-    accepts = (Reading, DesiredState, Instruction)
+    accepts = (Reading, DesiredState, Instruction, Standing)
     orders = (ShedOrder, ArmOrder, TrimOrder, StopOrder)
 
     def __init__(self, context: AppContext) -> None:
@@ -58,17 +61,18 @@ class FridgeNode:
         self._limits: dict[str, Limits] = {}
         # A fridge outlives its enrolment, so that enrolling again cannot cut a rest short.
         self._fridges: dict[str, Fridge] = {}
+        self._stand_ins: defaultdict[str, StandIn] = defaultdict(StandIn)
+        self._hardware: set[str] = set()  # the fridges that take no lease of their own
         self._shedding: set[str] = set()
         self._rotations: dict[str, Rotation] = {}
         self._over: dict[str, int] = {}  # the version of each shed that has run its course
         self._armed: ArmOrder | None = None
         self._frequency_s = self._reported_s = -math.inf
-        self._interrupted = {
-            key[5:]: shed.decode() for key, shed in context.state.items() if key.startswith("shed/")
-        }
-        self._stopped: list[str] = from_json(context.state.get("stopped", b"[]"))
+        state = context.kept(self.name)
+        self._interrupted = {key[5:]: shed.decode() for key, shed in state.items() if key.startswith("shed/")}
+        self._stopped: list[str] = from_json(state.get("stopped", b"[]"))
 
-    def step(self, now: Now, messages: Sequence[Reading | DesiredState | Instruction]) -> Step:
+    def step(self, now: Now, messages: Sequence[Reading | DesiredState | Instruction | Standing]) -> Step:
         step = self._step = Step()
         for device, shed in self._interrupted.items():
             self._announce(device, ShedChange(shed=shed, state="ended", reason="agent_restarted"))
@@ -79,6 +83,9 @@ class FridgeNode:
                 readings.append(message)
             elif isinstance(message, Instruction):
                 orders.append(message.order)
+            elif isinstance(message, Standing):
+                self._stand_ins[message.device].standing = message
+                self._brief(message.device)
             else:
                 self._enrol(now, message)
         self._observe(now, [reading for reading in readings if reading.device in self._limits])
@@ -110,6 +117,9 @@ class FridgeNode:
 
     def _enrol(self, now: Now, desired: DesiredState) -> None:
         self._limits = {}
+        self._hardware = {
+            device for device, wanted in desired.devices.items() if takes_no_lease(wanted.kind, wanted.source)
+        }
         for device, wanted in desired.devices.items():
             if wanted.kind == "fridge" and wanted.settings is not None:
                 try:
@@ -121,16 +131,32 @@ class FridgeNode:
                         explain(error),
                     )
                     continue
-                self._fridges.setdefault(device, Fridge(device, limits, now.mono_s)).guard.set_limits(limits)
+                self._fridges.setdefault(device, Fridge(device, limits, now.mono_s))
+                self._brief(device)
         for device in sorted(self._fridges.keys() - self._limits.keys()):
             self._let_go(self._fridges[device], "not_enrolled")
+
+    def _brief(self, device: str) -> None:
+        if device not in self._limits:
+            return
+        guard, limits = self._fridges[device].guard, self._limits[device]
+        if device in self._hardware:
+            self._stand_ins[device].brief(guard, limits)
+        else:
+            guard.veto = ""
+            guard.set_limits(limits)
 
     def _observe(self, now: Now, readings: list[Reading]) -> None:
         predictions, bounds_s = self._scorer.score(readings, self._limits)
         self._step.messages += predictions
         for place, reading in enumerate(readings):
-            if not math.isinf(reading.age_s):
-                self._fridges[reading.device].observe(now.mono_s, reading, bounds_s.get(place))
+            if math.isinf(reading.age_s):
+                continue
+            fridge = self._fridges[reading.device]
+            if reading.device in self._hardware:
+                self._stand_ins[reading.device].show(fridge, now.mono_s, reading, bounds_s.get(place))
+            else:
+                fridge.observe(now.mono_s, reading, bounds_s.get(place))
 
     def _take(self, now: Now, order: ShedOrder | ArmOrder) -> None:
         self._step.messages.append(HealthChanged())
@@ -231,6 +257,9 @@ class FridgeNode:
         for effect in effects:
             if isinstance(effect, ShedChange):
                 self._announce(fridge.name, effect)
+            elif effect.boot == StandIn.BOOT:
+                if isinstance(effect, Lease):
+                    self._step.messages.append(Grant.of(fridge, effect))
             else:
                 topic = device_topic(self._gateway, fridge.name, "command")
                 self._step.messages.append(Publish(DEVICES, topic, effect.model_dump_json().encode()))
