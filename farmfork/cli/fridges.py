@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from farmfork.cli.common import DEFAULT_DATA, Data, Json, estate, group, show, show_rows
+from farmfork.cli.common import DEFAULT_DATA, Data, Json, estate, group, say, show, show_rows
 
 app = group()
 fridges = group("Enrol fridges for demand response.")
@@ -27,6 +27,13 @@ def enrol(
         Literal["air", "product"] | None, typer.Option(help="The probe that counts; default air.")
     ] = None,
     rated_kw: Annotated[float | None, typer.Option(help="Needed if it reports no power_w.")] = None,
+    shift: Annotated[
+        float | None, typer.Option(metavar="K", help="Shed a Modbus controller by raising its set point.")
+    ] = None,
+    setpoint: Annotated[float | None, typer.Option(metavar="C", help="With --shift: the usual one.")] = None,
+    differential: Annotated[
+        float | None, typer.Option(metavar="K", help="With --shift: as set in the controller.")
+    ] = None,
     more: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="NAME=VALUE", help="Another limit, such as max_off_s=900."),
@@ -38,6 +45,7 @@ def enrol(
     from farmfork_cloud.operations.devices import enrol_device, find_device
 
     named = {"limit_c": limit, "warming_c_per_min": warming, "rated_kw": rated_kw, "low_c": low}
+    named |= {"shift_k": shift, "setpoint_c": setpoint, "differential_k": differential}
     probes = {"air": "temperature_c", "product": "product_temperature_c"}
     given = {key: value for key, value in named.items() if value is not None}
     others = {key: value or None for key, _, value in (pair.partition("=") for pair in more or [])}
@@ -53,6 +61,8 @@ def enrol(
             },
         )
     show(device.settings or {}, as_json)
+    if device.source and device.source.adapter == "composite":
+        say("It is shed only while its proof stands: see `farmfork hardware status` and `prove`.")
 
 
 @fridges.command()

@@ -5,7 +5,7 @@ from farmfork_protocols.apps.fridges import Limits
 
 APP = CloudApp(
     kinds={"fridge": Limits},
-    duties=[f"{__name__}.dispatcher:Dispatcher"],
+    duties=[f"{__name__}.dispatcher:Dispatcher", f"{__name__}.hardware.proving:Prover"],
     pollers=[
         f"{__name__}.assessing:Reassessment",
         f"{__name__}.openadr.ven:Ven",
@@ -16,8 +16,13 @@ APP = CloudApp(
         f"{__name__}.openadr.routes:router",
         f"{__name__}.load.routes:router",
         f"{__name__}.proof.routes:router",
+        f"{__name__}.hardware.routes:router",
     ],
-    checks=[f"{__name__}.openadr.operations:problems", f"{__name__}.load.watch:problems"],
+    checks=[
+        f"{__name__}.openadr.operations:problems",
+        f"{__name__}.load.watch:problems",
+        f"{__name__}.hardware.operations:problems",
+    ],
     analyses=[f"{__name__}.assessing:assess_fridges"],
     rules=[f"{__name__}.alarm_rules:rules"],
     consoles=[f"{__name__}.console:EXTENSION"],

@@ -27,9 +27,12 @@ def assess_fridges(session: Session, histories: "Sequence[History]") -> str:
     from farmfork_models.bundle import Bundle
 
     since_ms = session.now_ms() - _HISTORY_DAYS * 86_400_000
+    adapters = {device.id: device.source.adapter for device in scan(session.records, Device) if device.source}
     recent = [
         replace(
             history,
+            # Only a fridge on our own protocol can pre-cool.
+            settings={**history.settings, "low_c": None} if history.name in adapters else history.settings,
             time_ms=history.time_ms[first:],
             columns={name: values[first:] for name, values in history.columns.items()},
         )
@@ -39,7 +42,9 @@ def assess_fridges(session: Session, histories: "Sequence[History]") -> str:
     ]
     running = models.estate_model(session, APP)
     predictor = FridgePredictor(Bundle(models.bundle_bytes(session, running))) if running else None
-    assessments = assess(recent, predictor, [minutes * 60 for minutes in DURATIONS_MIN])
+    # The rehearsal is of leases. A raised set point gives less, and is never offered as firm.
+    leased = [history for history in recent if adapters.get(history.name) != "modbus"]
+    assessments = assess(leased, predictor, [minutes * 60 for minutes in DURATIONS_MIN])
     for history in recent:
         if found := assessments.get(history.name):
             record = Flexibility(

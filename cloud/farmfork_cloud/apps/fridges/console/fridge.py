@@ -3,6 +3,7 @@
 from functools import partial
 from urllib.parse import urlencode
 
+from farmfork_cloud.apps.fridges.console.hardware import hardware_sections
 from farmfork_cloud.apps.fridges.proof.holds import hold_periods
 from farmfork_cloud.apps.fridges.proof.reasons import explain_reason
 from farmfork_cloud.apps.fridges.sheds import ShedStep
@@ -138,4 +139,5 @@ def fridge_sections(view: View, device: Device) -> list[Section]:
     return [
         Section("guard", "Demand response", partial(_guard, view, device), live=True),
         Section("enrol", "Its limits" if enrolled else "Enrol it", partial(_forms, device), folded=enrolled),
+        *hardware_sections(view, device),
     ]

@@ -4,6 +4,7 @@ PLANNED_ENDS = {
     "finished": "The event ended.",
     "rotated": "Another fridge took its turn.",
     "stopped": "An operator stopped the event.",
+    "shift_spent": "It had warmed to its raised set point.",
     "max_off": "It had been off for as long as its limits allow.",
 }
 _REASONS = PLANNED_ENDS | {
@@ -26,6 +27,17 @@ _REASONS = PLANNED_ENDS | {
     "limits_changed": "Its limits were changed.",
     "agent_restarted": "Its gateway restarted.",
     "already_shed": "Another event was holding it.",
+    "unproved": "Its relay and probe had not passed their proof.",
+    "proving": "Its relay and probe were being proved.",
+    "part_missing": "One of its parts was retired or unfit.",
+    "relay_silent": "Its relay did not answer.",
+    "relay_misconfigured": "Its relay was not set to come back on by itself.",
+    "relay_off": "Something else had switched its relay off.",
+    "meter_silent": "Its meter was silent.",
+    "no_shift": "Its controller's set point may not be raised.",
+    "shift_unsafe": "Its set point could not be raised safely.",
+    "setpoint_changed": "Its set point was not the enrolled one.",
+    "unreported": "Its gateway had not reported on it.",
 }
 
 

@@ -1,0 +1,1 @@
+"""Fridges made of other makers' parts: binding them, and proving their relays."""

@@ -1,0 +1,29 @@
+"""Proofs as the cloud keeps them. Only the gateway's own copy allows a shed."""
+
+from typing import ClassVar, Literal
+
+from pydantic import ValidationError
+
+from farmfork_cloud.records import GatewayStatus
+from farmfork_cloud.stores.records import Record, RecordStore
+from farmfork_protocols.apps.hardware import NODE, Binding, HardwareReport, HardwareState, Proof
+
+
+class RelayProof(Record):
+    """The latest for the fridge of this id, asked for at `time_ms`. The audit log has the earlier ones."""
+
+    kind: ClassVar[str] = "relay_proof"
+    indexed: ClassVar[tuple[str, ...]] = ("state",)
+
+    state: Literal["open", "closed"] = "open"
+    gateway: str
+    binding: Binding
+    proof: Proof
+
+
+def reported(records: RecordStore, gateway: str) -> dict[str, HardwareState]:
+    status = records.get(GatewayStatus, gateway)
+    try:
+        return HardwareReport.model_validate(status.health.apps.get(NODE)).fridges if status else {}
+    except ValidationError:
+        return {}
