@@ -16,6 +16,7 @@ import typer
 
 if TYPE_CHECKING:
     from farmfork_cloud.operations.session import Session
+    from farmfork_runtime.tables.account import Account
     from farmfork_runtime.tables.logs import Log
 
 DEFAULT_DATA = Path("~/.farmfork")
@@ -109,10 +110,14 @@ def read_log(path: Path, time: str | None, mappings: list[str] | None, zone: str
     from farmfork_runtime.tables.options import LogOptions, parse_mapping
 
     log = logs.read_log(path, LogOptions(time, parse_mapping(mappings or []), zone, order))
-    ignored = [f"Columns not used (--map names them): {', '.join(log.ignored)}"] if log.ignored else []
-    for remark in (*log.notes, *log.left_out, *ignored):
-        say(f"{path}: {remark}")
+    say_remarks(path, log)
     return log
+
+
+def say_remarks(path: Path, read: "Log | Account") -> None:
+    ignored = [f"Columns not used (--map names them): {', '.join(read.ignored)}"] if read.ignored else []
+    for remark in (*read.notes, *read.left_out, *ignored):
+        say(f"{path}: {_cell(str(remark))}")
 
 
 def stop_on_signal() -> threading.Event:

@@ -1,8 +1,9 @@
 """Commands that move readings between files and the system."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,23 +21,38 @@ from farmfork.cli.common import (
     parse_time,
     read_log,
     say,
+    say_remarks,
     show,
     show_rows,
 )
 
 app = group()
 
-Device = Annotated[str, typer.Option(metavar="NAME")]
-
 
 @app.command("import")
 def import_file(
     file: Path,
-    device: Device,
+    device: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Needed unless the file or --map names the devices.")
+    ] = None,
     time: TimeColumn = None,
     mappings: Mappings = None,
     zone: Zone = None,
     order: DateOrder = None,
+    preview: Annotated[
+        bool, typer.Option("--preview", help="Show what was understood, and store nothing.")
+    ] = False,
+    device_column: Annotated[str | None, typer.Option(metavar="COL", help="Names each row's device.")] = None,
+    quantity_column: Annotated[
+        str | None, typer.Option(metavar="COL", help="Names what each row measures; --map takes those names.")
+    ] = None,
+    value_column: Annotated[
+        str | None, typer.Option(metavar="COL", help="Holds the values, beside a quantity column.")
+    ] = None,
+    decimal: Annotated[Literal["point", "comma"] | None, typer.Option(help="For numbers like 1,234.")] = None,
+    missing: Annotated[
+        list[float] | None, typer.Option(metavar="NUMBER", help="Stands for no value in this file.")
+    ] = None,
     kind: Annotated[
         str, typer.Option(help="For a new device. Retraining learns from those of kind fridge.")
     ] = "sensor",
@@ -46,36 +62,47 @@ def import_file(
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
-    """Put a logger's file (CSV, TSV, xlsx) into the store."""
-    from farmfork_cloud.operations.readings import import_readings
-    from farmfork_protocols.base import to_iso
+    """Put a logger's file (CSV, TSV, TOA5, xlsx) into the store."""
+    from farmfork.cli.imports import show_outcome, show_preview
+    from farmfork.estate import has_estate
+    from farmfork_cloud.operations.devices import check_kind
+    from farmfork_cloud.operations.importing import check_readings, import_readings, preview_readings
+    from farmfork_runtime.tables.logs import open_logs
+    from farmfork_runtime.tables.options import LogOptions, parse_mapping
 
-    log = read_log(file, time, mappings, zone, order)
-    with estate(data, create=True) as session:
-        result = import_readings(session, device, kind, log.blocks(""), replace=replace)
-    if result.is_new:
-        say(f"{device!r} is a new device, of kind {kind}.")
-    if result.conflicts:
-        outcome = "were replaced" if replace else "were kept; --replace takes the file's"
-        say(f"{result.conflicts:,} values differ from those stored for the same time, which {outcome}.")
-    for reason, count in result.refused.most_common(5):
+    check_kind(kind)
+    mapping, columns = parse_mapping(mappings or []), (device_column, quantity_column, value_column)
+    options = LogOptions(time, mapping, zone, order, device, *columns, decimal, missing or ())
+    with open_logs(file, options) as logs:
+        if preview:
+            with estate(data) if has_estate(data) else nullcontext() as session:
+                show_preview(logs.account, preview_readings(session, logs), as_json)
+            check_readings(logs)
+            return
+        check_readings(logs)
+        say_remarks(file, logs.account)
+        with estate(data, create=True) as session:
+            outcome = import_readings(session, logs, kind, replace=replace)
+    if len(outcome.new_devices) == 1:
+        say(f"{outcome.new_devices[0]!r} is a new device, of kind {kind}.")
+    elif outcome.new_devices:
+        say(f"{len(outcome.new_devices):,} devices are new, of kind {kind}.")
+    if outcome.conflicts:
+        fate = "were replaced" if replace else "were kept; --replace takes the file's"
+        say(f"{outcome.conflicts:,} values differ from those stored for the same time, which {fate}.")
+    for reason, count in outcome.refused.most_common(5):
         say(f"The store refused {count:,} rows: {reason}")
-    summary = {
-        "device": device,
-        "rows": result.rows,
-        "quantities": list(log.columns),
-        "first": to_iso(int(log.time_ms[0])),
-        "last": to_iso(int(log.time_ms[-1])),
-        "left_out": sum(part.count for part in log.left_out),
-        "conflicts": result.conflicts,
-    }
-    show(summary, as_json)
-    raise typer.Exit(bool(result.refused))
+    show_outcome(logs.account, outcome, as_json)
+    raise typer.Exit(bool(outcome.refused))
 
 
 @app.command()
 def export(
-    device: Device,
+    devices: Annotated[
+        list[str] | None, typer.Option("--device", metavar="NAME", help="Repeat it for several.")
+    ] = None,
+    sites: Annotated[list[str] | None, typer.Option("--site", metavar="NAME", help="Its devices.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every device.")] = False,
     start: Annotated[
         str | None, typer.Option("--from", metavar="TIME", help="ISO 8601; UTC if it has no offset.")
     ] = None,
@@ -83,25 +110,19 @@ def export(
     data: Data = DEFAULT_DATA,
     as_json: Json = False,
 ) -> None:
-    """Print a device's readings as CSV."""
-    from farmfork_cloud.operations.devices import find_device
-    from farmfork_cloud.operations.readings import export_csv
-    from farmfork_cloud.stores.series import pages
-    from farmfork_protocols.base import to_iso, to_ms
+    """Print readings as CSV. With more than one device, a column names each row's."""
+    from farmfork_cloud.operations import readings
+    from farmfork_protocols.base import to_ms
 
+    if everything == bool(devices or sites):
+        raise typer.BadParameter("give --device or --site, or else --all.")
     start_ms, end_ms = (to_ms(parse_time(text)) if text else None for text in (start, end))
-    if start_ms is not None and end_ms is not None and end_ms <= start_ms:
-        raise typer.BadParameter("it must be after --from.", param_hint="--to")
     with estate(data) as session:
-        if not as_json:
-            sys.stdout.writelines(export_csv(session, device, start_ms, end_ms))
-            return
-        blocks = pages(
-            session.stores.series, find_device(session, device).id, start_ms=start_ms, end_ms=end_ms
-        )
-        show_rows(
-            ({"time": to_iso(time_ms), **row} for block in blocks for time_ms, row in block.rows()), as_json
-        )
+        chosen = readings.export(session, devices or (), sites or (), start_ms, end_ms)
+        if as_json:
+            show_rows(chosen.rows(), as_json)
+        else:
+            sys.stdout.writelines(chosen.csv())
 
 
 @app.command()

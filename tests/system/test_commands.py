@@ -46,6 +46,18 @@ def test_a_file_as_saved_imports_once_and_never_overwrites_unasked(tmp_path):
     assert json_lines(farmfork(*exporting, "--json", "--to", "2026-01-31T09:01"))[0]["temperature_c"] == -3.5
 
 
+def test_a_preview_stores_nothing_and_several_devices_go_in_and_out(tmp_path):
+    path, data = tmp_path / "log.csv", ("--data", tmp_path / "state")
+    path.write_text("time,Room,Temp (°F),Degelo\n2026-01-31T09:00Z,east,41,0\n2026-01-31T09:00Z,west,-4,1\n")
+    (preview,) = json_lines(farmfork(*data, "import", path, "--preview", "--json"))
+    assert (
+        preview["first_rows"][1]["temperature_c"] == -20 and preview["columns"][1]["suggestion"] == "defrost"
+    )
+    assert not data[1].exists()
+    assert json_lines(farmfork(*data, "import", path, "--json"))[0]["devices"] == ["east", "west"]
+    assert farmfork(*data, "export", "--all").stdout.splitlines()[2] == "2026-01-31T09:00:00+00:00,west,-20.0"
+
+
 def test_train_predict_and_evaluate_agree(tmp_path):
     logs, bundle = tmp_path / "logs", tmp_path / "model.zip"
     farmfork("simulate", "fridge-logs", "--out", logs, "--fridges", 2, "--days", 3)

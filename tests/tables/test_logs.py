@@ -11,8 +11,9 @@ from numpy.testing import assert_array_equal
 
 from farmfork_protocols.errors import InputError
 from farmfork_protocols.series import Block
-from farmfork_runtime.tables.logs import LeftOut, read_log
+from farmfork_runtime.tables.logs import read_log
 from farmfork_runtime.tables.options import LogOptions, parse_mapping
+from farmfork_runtime.tables.tally import LeftOut
 
 
 def minutes(header, *rows):
@@ -75,9 +76,9 @@ def test_a_refused_value_is_counted_and_spares_the_rest_of_its_row(text_file):
     assert_array_equal(log.columns["temperature_c"], [3, nan, nan, nan, 4])
     assert_array_equal(log.columns["power_w"], [1, 2, 3, 4, nan])
     assert list(map(str, log.left_out)) == [
-        "1 left out for text that is not a number in 'temperature_c' (line 5)",
         "1 left out for a sensor's fault code in 'temperature_c' (line 3)",
         "1 left out for a value out of range in 'temperature_c' (line 4)",
+        "1 left out for text that is not a number in 'temperature_c' (line 5)",
         "1 left out for a sensor's fault code in 'power_w' (line 6)",
     ]
 
@@ -105,7 +106,7 @@ def test_blocks_are_bounded_and_hold_none_for_no_value(text_file):
         (minutes("air", "0,1"), {}, "--map.*'air'"),
         (minutes("air", "0,1"), {"coil": "mass_g"}, "no column 'coil'"),
         (minutes("air", "0,1"), {"time": "mass_g"}, "holds the time"),
-        (minutes("a,b", "0,1,2"), {"a": "mass_g", "b": "mass_g"}, "both 'a' and 'b'"),
+        (minutes("a,b", "0,1,2"), {"a": "mass_g", "b": "mass_g"}, "several series: 'a', 'b'"),
         (minutes("defrost", "0,7", "1,8"), {}, "no usable readings.*out of range"),
         (minutes("sensor,mass_g", "0,left,1", "1,right,2"), {}, "several series"),
         (minutes("mass_g", "0,1", "0,7", "1,2", "1,8", "2,3", "2,9"), {}, "several devices"),

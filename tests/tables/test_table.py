@@ -6,7 +6,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from farmfork_protocols.errors import InputError
-from farmfork_runtime.tables import grid
+from farmfork_runtime.tables import workbook as limits
 from farmfork_runtime.tables.table import read_table
 
 
@@ -146,7 +146,7 @@ def test_a_folder_a_missing_file_and_a_binary_file_are_refused(tmp_path):
 
 @pytest.mark.parametrize(("limit", "message"), [("MAX_BYTES", "MB"), ("MAX_CELLS", "cells")])
 def test_a_file_past_a_limit_is_refused(text_file, monkeypatch, limit, message):
-    monkeypatch.setattr(grid, limit, 100)
+    monkeypatch.setattr(limits, limit, 100)
     with pytest.raises(InputError, match=message):
         read_table(text_file("a,b\n" + "1,2\n" * 60))
 

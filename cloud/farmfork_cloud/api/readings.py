@@ -1,5 +1,6 @@
 """Routes for a device's measurements and predictions."""
 
+from itertools import chain
 from typing import Annotated
 
 from fastapi import APIRouter, Query
@@ -9,11 +10,11 @@ from pydantic import AwareDatetime, BaseModel
 from farmfork_cloud.api.common import Caller, Period
 from farmfork_cloud.operations.devices import find_device
 from farmfork_cloud.operations.models import find_model
-from farmfork_cloud.operations.readings import export_csv
+from farmfork_cloud.operations.readings import export
 from farmfork_protocols.base import to_iso, to_ms
 from farmfork_protocols.errors import InputError
 
-router = APIRouter(prefix="/devices/{device}", tags=["readings"])
+router = APIRouter(tags=["readings"])
 
 _MAX_BUCKETS = 10_000
 
@@ -29,7 +30,7 @@ class Latest(BaseModel):
     value: float
 
 
-@router.get("/readings")
+@router.get("/devices/{device}/readings")
 def get_readings(
     session: Caller,
     device: str,
@@ -48,20 +49,34 @@ def get_readings(
     return Columns(time_ms=block.time_ms, columns=block.columns, next=following)
 
 
-@router.get("/readings.csv", response_class=StreamingResponse)
+@router.get("/devices/{device}/readings.csv", response_class=StreamingResponse)
 def get_readings_as_csv(session: Caller, device: str, period: Period) -> StreamingResponse:
     return StreamingResponse(
-        export_csv(session, device, period.start_ms, period.end_ms), media_type="text/csv"
+        export(session, [device], (), period.start_ms, period.end_ms).csv(), media_type="text/csv"
     )
 
 
-@router.get("/latest")
+@router.get("/readings.csv", response_class=StreamingResponse)
+def export_readings(
+    session: Caller,
+    period: Period,
+    device: Annotated[list[str] | None, Query(description="Repeat it for several.")] = None,
+    site: Annotated[list[str] | None, Query(description="Adds the site's devices.")] = None,
+    bom: Annotated[bool, Query(description="Start with the mark by which Excel knows UTF-8.")] = False,
+) -> StreamingResponse:
+    """Every device, unless devices or sites are named."""
+    pieces = export(session, device or (), site or (), period.start_ms, period.end_ms).csv()
+    headers = {"Content-Disposition": 'attachment; filename="readings.csv"'}
+    return StreamingResponse(chain(["\ufeff"] * bom, pieces), headers=headers, media_type="text/csv")
+
+
+@router.get("/devices/{device}/latest")
 def get_latest(session: Caller, device: str) -> dict[str, Latest]:
     latest = session.stores.series.latest(find_device(session, device).id)
     return {quantity: Latest(time_ms=time_ms, value=value) for quantity, (time_ms, value) in latest.items()}
 
 
-@router.get("/buckets")
+@router.get("/devices/{device}/buckets")
 def get_buckets(
     session: Caller,
     device: str,
@@ -80,7 +95,7 @@ def get_buckets(
     return Columns(time_ms=[bucket.time_ms for bucket in buckets], columns=columns)
 
 
-@router.get("/models")
+@router.get("/devices/{device}/models")
 def get_models(session: Caller, device: str) -> list[str]:
     """The hashes of the models that have made predictions for this device."""
     return session.stores.series.models(find_device(session, device).id)

@@ -1,80 +1,82 @@
-"""Readings into and out of the store in bulk."""
+"""Readings out of the store in bulk, in pieces, so that memory does not grow with the period."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
 
-from farmfork_cloud.operations.devices import check_kind, find_device
+from farmfork_cloud.operations.devices import find_device
 from farmfork_cloud.operations.session import Session
-from farmfork_cloud.records import Device
-from farmfork_cloud.stores.series import pages
+from farmfork_cloud.records import Device, Gateway, Site
+from farmfork_cloud.reports.sheet import csv_pieces
+from farmfork_cloud.stores.records import scan
+from farmfork_cloud.stores.series import SeriesStore, pages
 from farmfork_protocols.base import id_for, to_iso
+from farmfork_protocols.errors import InputError
 from farmfork_protocols.series import Block
+from farmfork_runtime.tables.options import FORMULA_GUARD
 
 
-@dataclass
-class Imported:
-    is_new: bool
-    rows: int = 0
-    conflicts: int = 0  # values that differ from those already stored for the same time
-    refused: Counter[str] = field(default_factory=Counter)  # rows, by the store's reason
+@dataclass(frozen=True)
+class Export:
+    """Device by device, oldest first. Unless one device was asked for by name, each row is `named`."""
+
+    series: SeriesStore
+    devices: Sequence[Device]
+    named: bool
+    start_ms: int | None
+    end_ms: int | None
+
+    def _blocks(self, device: Device) -> Iterator[Block]:
+        return pages(self.series, device.id, start_ms=self.start_ms, end_ms=self.end_ms)
+
+    def rows(self) -> Iterator[dict[str, object]]:
+        for device in self.devices:
+            name = {"device": device.name} if self.named else {}
+            for block in self._blocks(device):
+                yield from ({"time": to_iso(time_ms), **name, **row} for time_ms, row in block.rows())
+
+    def csv(self) -> Iterator[str]:
+        quantities = sorted({name for device in self.devices for name in self.series.quantities(device.id)})
+
+        def pieces() -> Iterator[str]:
+            yield ",".join(["time", *["device"] * self.named, *quantities]) + "\n"
+            for device in self.devices:
+                names = [_as_cell(device.name)] if self.named else []
+                yield from (_as_lines(block, names, quantities) for block in self._blocks(device))
+
+        return pieces()
 
 
-def import_readings(
-    session: Session, name: str, kind: str, blocks: Iterable[Block], *, replace: bool = False
-) -> Imported:
-    """A new name becomes a device of `kind`, with no login. Stored values win unless `replace` is set."""
-    session.require("operator")
-    check_kind(kind)
-    device = id_for(name)
-    is_new = session.records.insert(Device(id=device, time_ms=session.now_ms(), name=name, device_kind=kind))
-    series, result = session.stores.series, Imported(is_new)
-    for block in blocks:
-        block = block._replace(device=device)
-        places = None
-        for stored in pages(series, device, start_ms=block.time_ms[0], end_ms=block.time_ms[-1] + 1):
-            places = places or {time_ms: place for place, time_ms in enumerate(block.time_ms)}
-            result.conflicts += _settle_conflicts(block, places, stored, replace)
-        refusals = series.write([block])
-        result.refused.update(refusal.reason for refusal in refusals)
-        result.rows += len(block.time_ms) - len(refusals)
-    session.audit(
-        "readings.import", device=device, rows=result.rows, conflicts=result.conflicts, replace=replace
-    )
-    return result
+def _as_cell(name: str) -> str:
+    # A name's own apostrophe must outlast the one that `import` takes off.
+    (cell,) = islice(csv_pieces([""], [{"": FORMULA_GUARD.sub("''", name)}]), 1, None)
+    return cell.removesuffix("\r\n")
 
 
-def _settle_conflicts(block: Block, places: dict[int, int], stored: Block, replace: bool) -> int:
-    conflicts = 0
-    for name in block.columns.keys() & stored.columns.keys():
-        column = block.columns[name]
-        for time_ms, value in zip(stored.time_ms, stored.columns[name], strict=True):
-            if (
-                value is not None
-                and (place := places.get(time_ms)) is not None
-                and column[place] not in (None, value)
-            ):
-                conflicts += 1
-                if not replace:
-                    column[place] = None
-    return conflicts
+def _as_lines(block: Block, names: list[str], quantities: list[str]) -> str:
+    rows = len(block.time_ms)
+    cells = [[name] * rows for name in names] + [
+        ["" if value is None else repr(value) for value in block.columns.get(quantity, [None] * rows)]
+        for quantity in quantities
+    ]
+    return "\n".join(map(",".join, zip(map(to_iso, block.time_ms), *cells, strict=True))) + "\n"
 
 
-def export_csv(
-    session: Session, name: str, start_ms: int | None = None, end_ms: int | None = None
-) -> Iterator[str]:
-    """In pieces, so that memory does not grow with the period. No cell holds users' text, so none needs quoting."""
-    device = find_device(session, name).id
-    quantities = session.stores.series.quantities(device)
-
-    def pieces() -> Iterator[str]:
-        yield ",".join(["time", *quantities]) + "\n"
-        for block in pages(session.stores.series, device, start_ms=start_ms, end_ms=end_ms):
-            absent = [None] * len(block.time_ms)
-            cells = [
-                ["" if value is None else repr(value) for value in block.columns.get(q, absent)]
-                for q in quantities
-            ]
-            yield "\n".join(map(",".join, zip(map(to_iso, block.time_ms), *cells, strict=True))) + "\n"
-
-    return pieces()
+def export(
+    session: Session,
+    names: Sequence[str] = (),
+    sites: Sequence[str] = (),
+    start_ms: int | None = None,
+    end_ms: int | None = None,
+) -> Export:
+    """The devices of these names and those at these sites. With neither, every device."""
+    if start_ms is not None and end_ms is not None and end_ms <= start_ms:
+        raise InputError("The period must end after it starts.")
+    devices = [find_device(session, name) for name in names]
+    for site in [session.need(Site, id_for(site)).id for site in sites]:
+        for gateway in scan(session.records, Gateway):
+            devices += scan(session.records, Device, {"gateway": gateway.id}) if gateway.site == site else ()
+    if not names and not sites:
+        devices = list(scan(session.records, Device))
+    distinct = sorted({device.id: device for device in devices}.values(), key=lambda device: device.name)
+    return Export(session.stores.series, distinct, bool(sites) or len(names) != 1, start_ms, end_ms)

@@ -1,101 +1,157 @@
-"""A file as rows of text, before anything is known about its header."""
+"""A file as rows of text, a few at a time, before anything is known about its header."""
 
 import csv
 import io
 import re
-import zipfile
-import zlib
+import shutil
 from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from datetime import date, time
-from itertools import compress, islice
+from functools import partial
+from itertools import accumulate, chain, islice, pairwise
 from pathlib import Path
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple
 
 import chardet
 import numpy as np
 from numpy.typing import NDArray
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from farmfork_protocols.errors import InputError
+from farmfork_runtime.tables import workbook
+from farmfork_runtime.tables.decimals import Cells, Flags, Integers
 from farmfork_runtime.tables.header import SAMPLE_ROWS, Kind, Row, kind_of
 
-MAX_BYTES = 200_000_000
-MAX_CELLS = 20_000_000
+MAX_LINE_CHARS = 2**20
 
+_BLOCK_BYTES = 2**20
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
-_WORKBOOK_SIGNATURES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # The comma comes last and so loses ties: it is also a decimal mark.
 _SEPARATORS = "\t;|,"
 _LINE_BREAK = re.compile(r"\r\n?|\n")
-_SHEET_CORNER = re.compile(rb'<dimension ref="[A-Z]+\d+:([A-Z]{1,3})(\d{1,7})"')
+
+
+class Batch(NamedTuple):
+    """Rows that hold anything: where each starts among `cells`, its first character, and its line.
+
+    The last of `cells` is an empty one that belongs to no row.
+    """
+
+    cells: Cells
+    starts: Integers
+    widths: Integers
+    initials: NDArray[np.str_]
+    lines: Integers
+
+    def row(self, index: int) -> Row:
+        return tuple(self.cells[self.starts[index] :][: self.widths[index]])
+
+    def only(self, kept: Flags) -> "Batch":
+        return Batch(self.cells, self.starts[kept], self.widths[kept], self.initials[kept], self.lines[kept])
+
+    def columns(self, width: int) -> Cells:
+        """A row for each line, filled up with empty cells."""
+        places = np.arange(width)
+        return self.cells[np.where(places < self.widths[:, None], self.starts[:, None] + places, -1)]
 
 
 @dataclass(frozen=True)
 class Grid:
-    """The rows that hold anything, and the line on which each starts. A workbook has no separator."""
+    """Each call of `batches`, with a number of rows, starts from the top. A workbook has no separator."""
 
-    rows: list[Row]
-    lines: NDArray[np.int64]
+    batches: Callable[[int], Iterator[Batch]]
     separator: str = ""
     notes: tuple[str, ...] = ()
 
 
-def read_grid(path: Path) -> Grid:
+@contextmanager
+def open_grid(path: Path) -> Iterator[Grid]:
     if path.is_dir():
         raise InputError(f"{path} is a folder. Name a CSV, TSV or xlsx file.")
-    try:
-        _check_size(path, path.stat().st_size)
-        with path.open("rb") as file:
-            # A pipe has no size to check beforehand.
-            data = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
-    _check_size(path, len(data))
-    grid = _read_workbook(path, data) if data.startswith(_WORKBOOK_SIGNATURES) else _read_text(path, data)
-    if not grid.rows:
-        raise InputError(f"{path} is empty.")
-    return grid
+    with ExitStack() as stack:
+        try:
+            file: IO[bytes] = stack.enter_context(path.open("rb"))
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        if not file.seekable():
+            pipe, file = file, stack.enter_context(TemporaryFile())
+            shutil.copyfileobj(pipe, file)
+        file.seek(0)
+        if file.read(4) in workbook.SIGNATURES:
+            rows, first_line, notes = workbook.largest_sheet(path, file)
+            yield Grid(partial(_sheet_batches, rows, first_line), notes=notes)
+            return
+        text = io.TextIOWrapper(file, _encoding(path, file), errors="replace", newline="")
+        sample = list(islice(filter(str.strip, _lines(path, text)), SAMPLE_ROWS))
+        separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate))
+        yield Grid(partial(_text_batches, path, text, separator), separator)
 
 
-def check_cells(path: Path, count: int) -> None:
-    if count > MAX_CELLS:
-        raise InputError(f"{path} spans more than {MAX_CELLS:,} cells. Split it into smaller files.")
-
-
-def _check_size(path: Path, size_bytes: int) -> None:
-    if size_bytes > MAX_BYTES:
-        raise InputError(f"{path} holds more than {MAX_BYTES // 10**6} MB. Split it into smaller files.")
-
-
-def _read_text(path: Path, data: bytes) -> Grid:
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+def _encoding(path: Path, file: IO[bytes]) -> str:
+    """Judged where the file first leaves ASCII, which may be far down."""
+    file.seek(0)
+    first = file.read(_BLOCK_BYTES)
+    blocks = chain([first], iter(partial(file.read, _BLOCK_BYTES), b""))
+    sample = next((block for block in blocks if not block.isascii()), first) + file.read(4)
+    encoding = chardet.detect(sample, max_bytes=len(sample) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise InputError(f"{path} is not a table: it is neither text nor a workbook. Save it as CSV or xlsx.")
-    text = io.StringIO(data.decode(encoding, errors="replace"), newline="")
-    sample = list(islice(filter(str.strip, text), SAMPLE_ROWS))
-    separator = max(_SEPARATORS, key=lambda candidate: _fit(sample, candidate))
-    check_cells(path, data.count(separator.encode()) + data.count(b"\n"))
-    text.seek(0)
+    return encoding
+
+
+def _lines(path: Path, text: IO[str]) -> Iterator[str]:
+    def blocks() -> Iterator[IO[str]]:
+        text.seek(0)
+        while block := text.read(2**16):
+            if len(rest := text.readline(MAX_LINE_CHARS)) == MAX_LINE_CHARS:
+                raise InputError(
+                    f"{path} is not a table: a line has more than {MAX_LINE_CHARS:,} characters."
+                )
+            yield io.StringIO(block + rest, newline="")
+
+    return chain.from_iterable(blocks())
+
+
+def _text_batches(path: Path, text: IO[str], separator: str, size: int) -> Iterator[Batch]:
     # Without `strict`, one stray quote would swallow the rows after it.
-    reader = csv.reader(text, delimiter=separator, skipinitialspace=True, strict=True)
-    rows: list[Row] = []
-    try:
-        rows.extend(map(tuple, reader))
-    except csv.Error as error:
-        line = _starting_lines(rows)[-1]
-        raise InputError(f"{path}, line {line}: not valid CSV ({error}). Check its quotes.") from error
-    lines = np.arange(1, len(rows) + 1) if reader.line_num == len(rows) else _starting_lines(rows)[:-1]
-    return Grid(*_without_empty(rows, lines), separator)
+    reader = csv.reader(_lines(path, text), delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        before, cells, edges = reader.line_num, list[str](), [0]
+        try:
+            # Each row's list is dropped at once; keeping them would keep the garbage collector busy.
+            edges.extend(map(len, map(cells.__iadd__, islice(reader, size))))
+        except csv.Error as error:
+            line = before + _starting_lines(cells, edges)[-1]
+            raise InputError(f"{path}, line {line}: not valid CSV ({error}). Check its quotes.") from error
+        if len(edges) == 1:
+            return
+        one_each = reader.line_num - before == len(edges) - 1
+        lines = np.arange(1, len(edges)) if one_each else _starting_lines(cells, edges)[:-1]
+        yield _batch(cells, edges, before + lines)
 
 
-def _starting_lines(rows: list[Row]) -> NDArray[np.int64]:
+def _sheet_batches(rows: list[Row], first_line: int, size: int) -> Iterator[Batch]:
+    for start in range(0, len(rows), size):
+        part = rows[start : start + size]
+        edges = list(accumulate(map(len, part), initial=0))
+        yield _batch(list(chain.from_iterable(part)), edges, first_line + start + np.arange(len(part)))
+
+
+def _starting_lines(cells: list[str], edges: list[int]) -> Integers:
     """The line of each row and of the one that would follow. A quoted cell may span several."""
-    return np.cumsum([1, *(1 + len(_LINE_BREAK.findall(" ".join(row))) for row in rows)])
+    breaks = (len(_LINE_BREAK.findall(" ".join(cells[start:end]))) for start, end in pairwise(edges))
+    return np.cumsum([1, *(1 + count for count in breaks)])
 
 
-def _without_empty(rows: list[Row], lines: NDArray[np.int64]) -> tuple[list[Row], NDArray[np.int64]]:
-    filled = list(map(str.strip, map("".join, rows)))
-    return list(compress(rows, filled)), lines[np.fromiter(map(bool, filled), bool)]
+def _batch(cells: list[str], edges: list[int], lines: Integers) -> Batch:
+    cells.append("")
+    texts, places = np.fromiter(cells, object, len(cells)), np.array(edges)
+    batch = Batch(texts, places[:-1], np.diff(places), texts[places[:-1]].astype("U1"), lines)
+    filled = batch.widths > 0
+    for index in np.flatnonzero(np.strings.isspace(batch.initials) | (batch.initials == "")).tolist():
+        filled[index] = bool("".join(cells[edges[index] : edges[index + 1]]).strip())
+    return batch.only(filled)
 
 
 def _fit(lines: list[str], separator: str) -> tuple[int, int]:
@@ -110,47 +166,3 @@ def _fit(lines: list[str], separator: str) -> tuple[int, int]:
     except csv.Error:
         return 0, 0
     return values, max(widths.values(), default=0)
-
-
-def _read_workbook(path: Path, data: bytes) -> Grid:
-    try:
-        _check_unpacked_size(path, data)
-        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
-        sheets = [
-            book.get_sheet_by_name(sheet.name, load_merged_cells=False)
-            for sheet in book.sheets_metadata
-            if sheet.typ == SheetTypeEnum.WorkSheet and sheet.visible == SheetVisibleEnum.Visible
-        ]
-    except InputError:
-        raise
-    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
-        raise InputError(f"{path} is not a readable workbook ({error}). Save it as CSV or xlsx.") from error
-    sheets = [sheet for sheet in sheets if sheet.height]
-    if not sheets:
-        raise InputError(f"{path} is empty.")
-    sheet = max(sheets, key=lambda sheet: sheet.height * sheet.width)
-    check_cells(path, sheet.height * sheet.width)
-    first_line = sheet.start[0] + 1 if sheet.start else 1
-    rows = [tuple(map(_as_text, cells)) for cells in sheet.to_python()]
-    others = ", ".join(repr(other.name) for other in sheets if other is not sheet)
-    notes = (f"Read the largest sheet, {sheet.name!r}, and not {others}.",) if others else ()
-    return Grid(*_without_empty(rows, first_line + np.arange(len(rows))), notes=notes)
-
-
-def _check_unpacked_size(path: Path, data: bytes) -> None:
-    """calamine allocates a sheet's whole rectangle, so one stray far cell could exhaust the memory."""
-    if not data.startswith(b"PK"):
-        return
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        _check_size(path, sum(part.file_size for part in archive.infolist()))
-        for name in archive.namelist():
-            with archive.open(name) as part:
-                if corner := _SHEET_CORNER.search(part.read(4096)):
-                    width = sum((letter - 64) * 26**place for place, letter in enumerate(corner[1][::-1]))
-                    check_cells(path, width * int(corner[2]))
-
-
-def _as_text(cell: object) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    return cell.isoformat() if isinstance(cell, date | time) else str(cell)

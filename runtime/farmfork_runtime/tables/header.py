@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Sequence
 from enum import Enum, auto
 from statistics import median_high
+from typing import NamedTuple
 
 from farmfork_runtime.tables.numbers import PLACEHOLDER, read_number
 from farmfork_runtime.tables.spelling import layout_of, shape_of
@@ -22,6 +23,15 @@ class Kind(Enum):
     NUMBER = auto()
     TIME = auto()
     WORD = auto()
+
+
+class Top(NamedTuple):
+    """The rows from `start` up to `end` are headings. A file without any has a `header` of blanks."""
+
+    start: int
+    end: int
+    header: Row
+    units: Row = ()
 
 
 def kind_of(cell: str) -> Kind:
@@ -40,7 +50,24 @@ def is_comment(row: Row) -> bool:
     return not any(row[1:]) or (row[0][:2] in ("# ", "//", "##") and _is_wordy(row))
 
 
-def find_header(rows: Sequence[Row]) -> int | None:
+def find_top(rows: Sequence[Row]) -> Top:
+    """From a file's first rows."""
+    if rows[0][0] == "TOA5" and len(rows) >= 4:
+        # Campbell's loggers write the station, the names, the units, and how each value was worked out.
+        return Top(0, 4, rows[1], tuple("" if unit in ("TS", "RN") else unit for unit in rows[2]))
+    # Elexon's files open with a record that names the report, and never name their columns.
+    start = None if rows[0][0] == "HDR" else _find_header(rows)
+    if start is None:
+        titles = int(rows[0][0] == "HDR")
+        return Top(0, titles, ("",) * median_high(map(len, rows)))
+    header, units = rows[start], _find_units(rows[start + 1 :])
+    # Where fields are padded with tabs, a separator that is missing between two names does not show.
+    parted = tuple(name for cell in header for name in cell.split("\t"))
+    fits = len(parted) == median_high(map(len, rows[start:]))
+    return Top(start, start + 1 + bool(units), parted if fits else header, units)
+
+
+def _find_header(rows: Sequence[Row]) -> int | None:
     """The header's index among a file's first rows, or None if the data starts without one."""
     kinds = [dict(enumerate(map(kind_of, row[:100]))) for row in rows]
     body = range(len(rows) // 2, len(rows))
@@ -75,13 +102,15 @@ def find_header(rows: Sequence[Row]) -> int | None:
     return None if Kind.TIME in kinds[first].values() else first
 
 
-def find_units(body: Sequence[Row]) -> Row:
+def _find_units(body: Sequence[Row]) -> Row:
     """The first row under the header, if it holds no values and has a unit above a number."""
     if not body or not _is_wordy(body[0]):
         return ()
     columns = [column for column, cell in enumerate(body[0]) if is_unit(cell)]
     below = (row[column] for row in body[1:] for column in columns if column < len(row))
-    return body[0] if Kind.NUMBER in map(kind_of, below) else ()
+    if Kind.NUMBER not in map(kind_of, below):
+        return ()
+    return tuple(cell if is_unit(cell) else "" for cell in body[0])
 
 
 def column_names(header: Row, units: Row = ()) -> list[str]:
@@ -91,7 +120,7 @@ def column_names(header: Row, units: Row = ()) -> list[str]:
     # NumPy and gnuplot write the header as a comment.
     for index, cell in enumerate((header[0].removeprefix("# "), *header[1:])):
         stem = " ".join(cell.split()) or f"column {index + 1}"
-        if index < len(units) and is_unit(units[index]):
+        if index < len(units) and units[index]:
             stem += f" ({units[index].strip('()[]')})"
         name = stem
         while name in names:

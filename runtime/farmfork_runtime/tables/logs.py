@@ -1,180 +1,183 @@
-"""A logger's file as one device's time series, with an account of everything that was left out."""
+"""A logger's file as its devices' time series, with an account of everything that was left out.
 
-import re
-from collections.abc import Iterator, Mapping
+The text is read once, a chunk at a time, into arrays on disk. Whatever needs a whole column is then decided, the
+chunks are turned into records by those decisions, and the records are sorted on disk. So a file is accepted or
+refused before any of it is handed on, and nothing depends on where the chunks end.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from farmfork_protocols.errors import InputError
 from farmfork_protocols.quantities import QUANTITIES
-from farmfork_protocols.series import Block
-from farmfork_runtime.tables.header import Kind, kind_of
-from farmfork_runtime.tables.options import LogOptions, quantity_named
-from farmfork_runtime.tables.table import Table, read_table
-from farmfork_runtime.tables.timeline import read_timeline
-from farmfork_runtime.tables.times import Floats
-from farmfork_runtime.tables.units import stated_conversion
+from farmfork_runtime.tables.account import Account, Use
+from farmfork_runtime.tables.arrangement import Arrangement, arrange
+from farmfork_runtime.tables.decimals import Integers
+from farmfork_runtime.tables.devices import row_devices
+from farmfork_runtime.tables.measuring import Feed, Measurer
+from farmfork_runtime.tables.merging import CONTRADICTING, Stretch, stretches
+from farmfork_runtime.tables.naming import listed
+from farmfork_runtime.tables.options import LogOptions, Target
+from farmfork_runtime.tables.parsing import MAX_NAMES, Parsed, Parser
+from farmfork_runtime.tables.recognition import suggested
+from farmfork_runtime.tables.sheet import open_sheet
+from farmfork_runtime.tables.spool import Sorter, Spool
+from farmfork_runtime.tables.table import Table, table_of
+from farmfork_runtime.tables.tally import LeftOut, Tally
+from farmfork_runtime.tables.targets import Series, choose_targets
+from farmfork_runtime.tables.time_columns import find_time_columns
+from farmfork_runtime.tables.timeline import settle_timeline
+from farmfork_runtime.tables.times import Stamps
+from farmfork_runtime.tables.workbook import check_cells
+from farmfork_runtime.tables.zones import zone_named
 
-_SHOWN_LINES = 5
-# Loggers and weather archives write this for a missing value, and it lies within some quantities' ranges.
-_MISSING_CODE = -9999
-_FAULTS = {"sentinel": "a sensor's fault code", "out_of_range": "a value out of range"}
-_SOURCE_NAME = re.compile(
-    r"(?:device|sensor|probe|logger|channel|fridge|entity|variable|parameter|quantity|metric)[ _]?(id|name)?",
-    re.IGNORECASE,
-)
 _DEFAULTS = LogOptions()
-
-Reasons = dict[str, NDArray[np.bool_]]
 
 
 @dataclass(frozen=True)
-class LeftOut:
-    """Rows, or single values if the reason names a column. `lines` are the first few of them."""
+class Logs:
+    """`stretches` goes through the readings, device by device and oldest first."""
 
-    reason: str
-    count: int
-    lines: tuple[int, ...]
+    path: Path
+    account: Account
+    stretches: Callable[[], Iterator[Stretch]]
 
-    def __str__(self) -> str:
-        lines = ", ".join(map(str, self.lines)) + (", ..." if self.count > len(self.lines) else "")
-        return f"{self.count:,} left out for {self.reason} (line{'s' if self.count > 1 else ''} {lines})"
+    def require_readings(self) -> None:
+        uses = self.account.uses
+        if not any(use.target for use in uses):
+            likely = [f"--map {f'{use.name}={use.suggestion}'!r}" for use in uses if use.suggestion][:5]
+            raise InputError(
+                f"{self.path} has no column named as a quantity. Say what one holds with --map COL=QUANTITY"
+                f"{', perhaps ' if likely else ''}{' or '.join(likely)}. "
+                f"It has {listed(self.account.ignored) or 'only times'}. The quantities are {', '.join(QUANTITIES)}."
+            )
+        if not self.account.devices:
+            reasons = "; ".join(map(str, self.account.left_out))
+            raise InputError(f"{self.path} has no usable readings: {reasons}. Check --map.")
 
 
 @dataclass(frozen=True, eq=False)
-class Log:
-    """`time_ms` is UTC and strictly ascending. NaN is no value, and every row has at least one value."""
+class Log(Stretch):
+    """The whole of one device's file, in memory."""
 
-    time_ms: NDArray[np.int64]
-    columns: dict[str, Floats]
-    lines: NDArray[np.int64]
     left_out: list[LeftOut]
     ignored: list[str]
     notes: list[str]
 
-    def blocks(self, device: str, size: int = 50_000) -> Iterator[Block]:
-        for start in range(0, len(self.time_ms), size):
-            rows = slice(start, start + size)
-            columns = {
-                quantity: np.where(np.isnan(values[rows]), np.array(None), values[rows]).tolist()
-                for quantity, values in self.columns.items()
-            }
-            yield Block(device, self.time_ms[rows].tolist(), columns)
-
 
 def read_log(path: Path, options: LogOptions = _DEFAULTS) -> Log:
-    table = read_table(path)
-    timeline = read_timeline(table, options)
-    sources = _sources(table, options.mapping, timeline.columns)
-    ignored = [name for name in table.names if name not in (*timeline.columns, *sources.values())]
-    timed = ~np.isnan(timeline.time_ms)
-    _refuse_long_form(table, ignored, timed)
-    notes = [*table.notes, *timeline.notes]
-    columns, refused = {}, Reasons()
-    for quantity, column in sources.items():
-        columns[quantity], faults, unit_notes = _measurements(table, column, quantity)
-        refused |= {f"{fault} in {column!r}": rows & timed for fault, rows in faults.items()}
-        notes += unit_notes
-    values = pd.DataFrame(columns, index=table.cells.index)
-    filled = values.notna().to_numpy().any(axis=1)
-    reasons = {
-        "an unreadable time": ~timed & ~timeline.skipped,
-        "a time that the zone's clocks skipped": timeline.skipped,
-        **refused,
-        "having no value": timed & ~filled & ~np.any(list(refused.values()), axis=0),
-    }
-    left_out = _account(table.cells.index.to_numpy(), reasons)
-    kept = timed & filled
-    if not kept.any():
-        raise InputError(f"{path} has no usable readings: {'; '.join(map(str, left_out))}. Check --map.")
-    time_ms, values, conflicts = _merge_repeats(path, timeline.time_ms[kept].astype(np.int64), values[kept])
-    columns = {quantity: values[quantity].to_numpy(copy=True) for quantity in sources}
-    return Log(time_ms, columns, values.index.to_numpy(copy=True), left_out + conflicts, ignored, notes)
-
-
-def _sources(table: Table, mapping: Mapping[str, str], time_columns: list[str]) -> dict[str, str]:
-    """The column of each quantity, in the file's order. What the user maps outranks a column's own name."""
-    sources: dict[str, str] = {}
-    for name, target in mapping.items():
-        column, quantity = table.column(name), quantity_named(target)
-        if column in time_columns:
-            raise InputError(f"{table.path}: {column!r} holds the time, so --map cannot make it {quantity}.")
-        if quantity in sources:
+    with open_logs(path, options) as logs:
+        logs.require_readings()
+        account = logs.account
+        if len(account.devices) > 1:
             raise InputError(
-                f"--map gives {quantity} to both {sources[quantity]!r} and {column!r}. Keep one."
+                f"{path} mixes several series: {listed(account.devices)}. Save one file for each device."
             )
-        sources[quantity] = column
-    taken = {*sources.values(), *time_columns}
-    for quantity in QUANTITIES.keys() - sources.keys():
-        if found := [column for column in table.matches(quantity) if column not in taken]:
-            sources[quantity] = found[0]
-    if not sources:
-        raise InputError(
-            f"{table.path} has no column named as a quantity. Say what one holds with --map COL=QUANTITY. "
-            f"{table.listing()} The quantities are {', '.join(QUANTITIES)}."
-        )
-    return dict(sorted(sources.items(), key=lambda source: table.names.index(source[1])))
+        ((device, span),) = account.devices.items()
+        check_cells(path, span.rows * len(span.quantities))
+        parts = list(logs.stretches())
+    time_ms, lines = np.concatenate([(part.time_ms, part.lines) for part in parts], axis=1)
+    columns = {name: np.concatenate([part.columns[name] for part in parts]) for name in parts[0].columns}
+    return Log(device, time_ms, columns, lines, account.left_out, account.ignored, account.notes)
 
 
-def _refuse_long_form(table: Table, ignored: list[str], timed: NDArray[np.bool_]) -> None:
-    for column in ignored:
-        if match := _SOURCE_NAME.fullmatch(column):
-            names = [name for name in table.cells[column][timed].unique() if kind_of(name) is not Kind.BLANK]
-            # Numbers under "Probe" may be its readings, but not under "Probe ID".
-            if len(names) > 1 and (match[1] or all(kind_of(name) is Kind.WORD for name in names)):
-                raise InputError(
-                    f"{table.path} mixes several series: {column!r} holds {names[0]!r} and {names[1]!r}. "
-                    "Save one file for each device, with one column for each quantity."
-                )
+@contextmanager
+def open_logs(path: Path, options: LogOptions = _DEFAULTS) -> Iterator[Logs]:
+    """A file that names no device, with none in the options, has one whose name is empty."""
+    zone = zone_named(options.zone) if options.zone else None
+    with TemporaryFile() as sorted_file:
+        with open_sheet(path) as sheet, TemporaryFile() as parsed_file:
+            head = table_of(sheet, sheet.head())
+            times = find_time_columns(head, options)
+            form = arrange(head, times.names, options)
+            parser, chunks = Parser(head, times, form, options), Spool[Parsed](parsed_file)
+            parser.parse(sheet, chunks)
+            notes = list(sheet.notes())
+            timeline, time_notes = settle_timeline(sheet, times, partial(_by_series, chunks, form), zone)
+            targets = choose_targets(head, form, parser.series(), options)
+            devices, numbers = row_devices(path, parser.devices, options.device)
+            devices, feeds = _feeds(parser, targets, devices)
+            marks, mark_notes = _decimal_marks(head, form, parser, feeds, options)
+            measurer = Measurer(timeline, feeds, numbers, marks, options.missing)
+            records = Sorter(sorted_file, measurer.dtype)
+            for chunk in chunks:
+                records.add(measurer.records(chunk))
+        notes += [*time_notes, *mark_notes, *(note for feed in feeds for note in feed.notes())]
+        account = Account(times.names, _uses(head, parser.series(), targets), notes, measurer.tally.counts())
+        merged = partial(stretches, records, devices, measurer.quantities)
+        _count(path, account, merged)
+        yield Logs(path, account, lambda: merged(Tally()))
 
 
-def _measurements(table: Table, column: str, name: str) -> tuple[Floats, Reasons, list[str]]:
-    """The values in the quantity's unit, the rows refused for each reason, and any note."""
-    quantity = QUANTITIES[name]
-    conversion = stated_conversion(column, quantity.unit)
-    values, is_text = table.numbers_and_text(column, conversion.unit if conversion else quantity.unit)
-    coded = values == _MISSING_CODE
-    values[coded] = np.nan
-    notes = []
-    if conversion:
-        values = np.round((values - conversion.zero) * conversion.scale, 9)
-        notes.append(f"{column!r} was converted from {conversion.unit} to {quantity.unit}.")
-    faults = {value: fault for value in pd.unique(values).tolist() if (fault := quantity.fault(value))}
-    refused = {
-        reason: np.isin(values, [value for value in faults if faults.get(value) == fault])
-        for fault, reason in _FAULTS.items()
-    }
-    refused[_FAULTS["sentinel"]] |= coded
-    values[np.any(list(refused.values()), axis=0)] = np.nan
-    return values, {"text that is not a number": is_text, **refused}, notes
+def _by_series(chunks: Spool[Parsed], form: Arrangement) -> Iterator[tuple[Stamps, Integers]]:
+    for chunk in chunks:
+        yield chunk.stamps, chunk.devices * MAX_NAMES + chunk.series.get(form.value or "", 0)
 
 
-def _merge_repeats(
-    path: Path, time_ms: NDArray[np.int64], values: pd.DataFrame
-) -> tuple[NDArray[np.int64], pd.DataFrame, list[LeftOut]]:
-    """One row a time, in order. Rows of one time fill each other's gaps, and the first value stands."""
-    distinct_ms, first, group = np.unique(time_ms, return_index=True, return_inverse=True)
-    if len(distinct_ms) == len(time_ms):
-        return distinct_ms, values.iloc[first], []
-    merged = values.groupby(group).first().set_index(values.index[first])
-    differs = (values.notna().to_numpy() & (values.to_numpy() != merged.to_numpy()[group])).any(axis=1)
-    if differs.sum() >= max(3, len(time_ms) / 3):
-        raise InputError(
-            f"{path}: {differs.sum():,} of {len(time_ms):,} rows, from line {values.index[differs][0]}, "
-            "repeat an earlier time with other values. If it holds several devices, save one file for each. "
-            "If another column has finer times, give --time; if the clocks went back, give --zone."
-        )
-    reason = "repeating an earlier time with other values (if the clocks went back, give --zone)"
-    return distinct_ms, merged, _account(values.index.to_numpy(), {reason: differs})
-
-
-def _account(lines: NDArray[np.int64], reasons: Reasons) -> list[LeftOut]:
-    return [
-        LeftOut(reason, int(rows.sum()), tuple(lines[rows][:_SHOWN_LINES].tolist()))
-        for reason, rows in reasons.items()
-        if rows.any()
+def _feeds(parser: Parser, targets: dict[str, Target], devices: list[str]) -> tuple[list[str], list[Feed]]:
+    """Adds the devices that targets name to those of the rows."""
+    named = [target.device for target in targets.values() if target.device not in ("", *devices)]
+    numbers = {name: number for number, name in enumerate(dict.fromkeys(named), len(devices))}
+    feeds = [
+        Feed(series, code, target.quantity, numbers.get(target.device))
+        for column in parser.numbers
+        for code, series in enumerate(parser.series_in(column))
+        if (target := targets.get(series.name))
     ]
+    return [*devices, *numbers], feeds
+
+
+def _decimal_marks(
+    head: Table, form: Arrangement, parser: Parser, feeds: list[Feed], options: LogOptions
+) -> tuple[dict[str, str], list[str]]:
+    @cache
+    def of_all_columns() -> set[str]:
+        return head.decimal_marks(form.values).union(*(column.marks for column in parser.numbers.values()))
+
+    columns = dict.fromkeys(feed.series.column for feed in feeds)
+    if options.decimal:
+        return dict.fromkeys(columns, "." if options.decimal == "point" else ","), []
+    settled = {
+        name: parser.numbers[name].settle(head.path, head.separator, of_all_columns) for name in columns
+    }
+    marks = {name: mark for name, (mark, _) in settled.items()}
+    return marks, [note for _, notes in settled.values() for note in notes]
+
+
+def _uses(head: Table, series: list[Series], targets: dict[str, Target]) -> list[Use]:
+    return [
+        Use(
+            name,
+            targets.get(name),
+            None if name in targets else suggested(one.title),
+            head.sample(name)[:3] if name == one.column else [],
+        )
+        for name, one in {one.name: one for one in series}.items()
+    ]
+
+
+def _count(path: Path, account: Account, merged: Callable[[Tally], Iterator[Stretch]]) -> None:
+    repeats = Tally()
+    for stretch in merged(repeats):
+        account.add(stretch)
+    rows = sum(span.rows for span in account.devices.values()) + sum(one.count for one in repeats.counts())
+    for one in repeats.counts():
+        if one.reason != CONTRADICTING:
+            account.notes.append(
+                f"Rows that repeat an earlier one ({one.count:,}; {one.where()}) count once."
+            )
+        elif one.count < max(3, rows / 3):
+            account.left_out.append(one)
+        else:
+            raise InputError(
+                f"{path}: {one.count:,} of {rows:,} rows, from line {one.lines[0]}, repeat an earlier time with "
+                "other values. If it holds several devices or quantities, give --device-column or "
+                "--quantity-column. If another column has finer times, give --time; if the clocks went back, "
+                "give --zone."
+            )

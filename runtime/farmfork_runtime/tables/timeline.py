@@ -1,145 +1,109 @@
-"""Finding the columns that hold a log's time, and reading them into UTC."""
+"""Placing a log's times in UTC: the decisions that take the whole column, and then each chunk by them."""
 
-import re
-from dataclasses import dataclass, replace
-from datetime import UTC
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
+from zoneinfo import ZoneInfo
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
 
 from farmfork_protocols.base import MAX_TIME_MS
 from farmfork_protocols.errors import InputError
-from farmfork_runtime.tables.numbers import PLACEHOLDER, read_number
-from farmfork_runtime.tables.options import LogOptions
-from farmfork_runtime.tables.spelling import layout_of, shape_of
-from farmfork_runtime.tables.table import Table
-from farmfork_runtime.tables.times import DAY_MS, Floats, Times, read_times, times_from_numbers
-from farmfork_runtime.tables.zones import local_to_utc_ms, zone_named, zone_stated
+from farmfork_runtime.tables.date_order import refuse_half_converted, settle_order, steps
+from farmfork_runtime.tables.decimals import Flags, Floats, Integers
+from farmfork_runtime.tables.options import ORDER_NAMES, Order
+from farmfork_runtime.tables.sheet import Sheet
+from farmfork_runtime.tables.time_columns import TimeColumns
+from farmfork_runtime.tables.times import Stamps
+from farmfork_runtime.tables.zones import both_passes_ms, second_passes, zone_stated
 
-_TIME_NAME = re.compile(r"time|dat[aeu]|stamp|epoch|unix|utc|zeit|fecha|hora|heure|tijd|^ts?$", re.IGNORECASE)
+# Goes through the file again: each chunk's stamps, and a number for the series that each row belongs to.
+Chunks = Callable[[], Iterable[tuple[Stamps, Integers]]]
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """`time_ms` is NaN for a row whose time is unreadable, or `skipped` when the clocks went forward."""
+    order: Order | None
+    zone: tzinfo = UTC
+    second_pass_lines: Integers = field(default_factory=lambda: np.empty(0, np.int64))
 
-    columns: list[str]
-    time_ms: Floats
-    skipped: NDArray[np.bool_]
-    notes: list[str]
+    def wall_ms(self, stamps: Stamps) -> Floats:
+        wall_ms = stamps.in_order(self.order or "dmy")
+        return np.where((wall_ms >= 0) & (wall_ms <= MAX_TIME_MS), wall_ms, np.nan)
 
-
-def read_timeline(table: Table, options: LogOptions) -> Timeline:
-    forms = {name: _form(table, name, named=False) for name in table.names}
-    clock = None
-    notes: list[str] = []
-    if options.time:
-        column = table.column(options.time)
-        forms[column] = _form(table, column, named=True)
-        if forms[column] == "clock":
-            clock, column = column, _nearest(forms, column, "date", "number") or column
-    else:
-        column, notes = _choose(table, forms)
-    times = _read(table, column, forms[column], options)
-    columns = [column]
-    if not np.nansum(times.wall_ms % DAY_MS) and (clock := clock or _nearest(forms, column, "clock")):
-        times, clock_columns = _add_clock(table, times, forms, clock)
-        columns += clock_columns
-    readable = (times.wall_ms >= 0) & (times.wall_ms <= MAX_TIME_MS)
-    if not readable.any():
-        line, cell = next(iter(table.cells[column].items()))
-        raise InputError(
-            f"{table.path}: column {column!r} holds no dates and times (line {line} has {cell[:40]!r}). "
-            f"Write them like 2026-03-14 09:30, or name another column with --time. {table.listing()}"
-        )
-    time_ms = np.where(readable, times.wall_ms - times.offset_ms, np.nan)
-    local = readable & np.isnan(times.offset_ms)
-    given = zone_named(options.zone) if options.zone else None
-    if local.any():
-        zone = given or zone_stated(" ".join(columns))
-        if zone is None and times.zone_name:
-            raise InputError(
-                f"{table.path}: its times are marked {times.zone_name.upper()}, which is no exact offset. "
-                "Name the zone with --zone, such as --zone Europe/Berlin."
-            )
-        if given is None:
-            notes.append(
-                f"Times without an offset were taken as {zone or UTC}"
-                + (", as the header says." if zone else ". If they are local, give --zone.")
-            )
-        time_ms[local], unplaced = local_to_utc_ms(times.wall_ms[local], zone or UTC)
-        if unplaced:
-            notes.append(
-                f"Times in an hour that the clock repeated ({unplaced}) were taken as its first pass."
-            )
-    skipped = local & np.isnan(time_ms)
-    time_ms[time_ms < 0] = np.nan
-    return Timeline(columns, time_ms, skipped, [*times.notes, *notes])
+    def place(self, stamps: Stamps) -> tuple[Floats, Flags]:
+        """NaN for a time that is unreadable or, as flagged, was skipped when the clocks went forward."""
+        wall_ms = self.wall_ms(stamps)
+        time_ms, local = wall_ms - stamps.offset_ms, _is_local(stamps, wall_ms)
+        earlier_ms, later_ms = both_passes_ms(wall_ms[local], self.zone)
+        time_ms[local] = np.where(np.isin(stamps.lines[local], self.second_pass_lines), later_ms, earlier_ms)
+        skipped = local & np.isnan(time_ms)
+        return np.where((time_ms >= 0) & (time_ms <= MAX_TIME_MS), time_ms, np.nan), skipped
 
 
-def _form(table: Table, column: str, *, named: bool) -> str | None:
-    """What most of a sample of the column is: datetime, date, clock, half_day or a number that is a time."""
-    cells = table.cells[column].to_numpy()
-    sample = [cell for cell in cells[:: len(cells) // 50 + 1] if not PLACEHOLDER.fullmatch(cell)]
-    if sample and all(cell.upper() in ("AM", "PM") for cell in sample):
-        return "half_day"
-    numbers = np.array([read_number(cell) for cell in sample])
-    if 2 * np.count_nonzero(~np.isnan(numbers)) > len(sample):
-        # A meter's count can look like a time, so a number needs its header or its place to say so.
-        if not (named or _TIME_NAME.search(column) or column == "column 1"):
-            return None
-        if times_from_numbers(numbers):
-            return "number"
-    layouts = list(filter(None, (layout_of(shape_of(cell)) for cell in sample)))
-    if not layouts or 3 * len(layouts) < len(sample):
-        return None
-    if not any(layout.date for layout in layouts):
-        return "clock"
-    return "datetime" if any(layout.clock for layout in layouts) else "date"
+def settle_timeline(
+    sheet: Sheet, columns: TimeColumns, chunks: Chunks, zone: tzinfo | None
+) -> tuple[Timeline, list[str]]:
+    """With notes on what was assumed."""
 
+    def stamps() -> Iterator[Stamps]:
+        return (stamps for stamps, _ in chunks())
 
-def _choose(table: Table, forms: dict[str, str | None]) -> tuple[str, list[str]]:
-    found = [name for name, form in forms.items() if form in ("datetime", "date", "number")]
-    if not found:
-        raise InputError(
-            f"{table.path} has no column of dates and times that can be read. Name it with --time. "
-            + table.listing()
-        )
-
-    def merit(name: str) -> tuple[bool, ...]:
-        cells = table.cells[name]
-        has_clock = forms[name] != "date" or "clock" in forms.values()
-        # A column that never changes is the time of the export, unless it is the date of one day's log.
-        runs = cells.iloc[0] != cells.iloc[-1] or (forms[name] == "date" and has_clock)
-        return runs, has_clock, bool(_TIME_NAME.search(name))
-
-    column = max(found, key=merit)
-    others = ", ".join(repr(name) for name in found if name != column)
-    return column, [f"Times come from {column!r}. To use {others}, give --time."] if others else []
-
-
-def _nearest(forms: dict[str, str | None], column: str, *wanted: str) -> str | None:
-    """The closest column of a wanted form; of two as close, the one to the right."""
-    places = {name: place for place, name in enumerate(forms)}
-    found = [name for name, form in forms.items() if form in wanted]
-    return min(found, key=lambda name: abs(places[name] - places[column] - 0.1), default=None)
-
-
-def _read(table: Table, column: str, form: str | None, options: LogOptions) -> Times:
-    if form == "number" and (times := times_from_numbers(table.numbers_and_text(column)[0])):
-        return times
     try:
-        return read_times(table.cells[column], options.order)
+        if order := settle_order(stamps(), columns.order, lambda line: sheet.quote(line, columns.date)):
+            refuse_half_converted(stamps, order)
     except InputError as error:
-        raise InputError(f"{table.path}, {error}") from error
+        raise InputError(f"{sheet.path}, {error}") from error
+    timeline = Timeline(order)
+    notes = [*columns.notes, *([f"Dates were read {ORDER_NAMES[order]}."] if order else [])]
+    if all(np.isnan(timeline.wall_ms(chunk)).all() for chunk in stamps()):
+        raise InputError(
+            f"{sheet.path}: column {columns.date!r} holds no dates and times "
+            f"({sheet.quote(next(stamps()).lines[0], columns.date)}). "
+            "Write them like 2026-03-14 09:30, or name another column with --time."
+        )
+    if not any(_is_local(chunk, timeline.wall_ms(chunk)).any() for chunk in stamps()):
+        return timeline, notes
+    stated = zone_stated(" ".join(columns.names))
+    if not (zone or stated) and (name := next(filter(None, (chunk.zone_name for chunk in stamps())), None)):
+        raise InputError(
+            f"{sheet.path}: its times are marked {name.upper()}, which is no exact offset. "
+            "Name the zone with --zone, such as --zone Europe/Berlin."
+        )
+    timeline = replace(timeline, zone=zone or stated or UTC)
+    taken = f"Times without an offset were taken as {timeline.zone}"
+    if zone is None:
+        notes.append(taken + (", as the header says." if stated else ". If they are local, give --zone."))
+    elif stated and str(stated) != str(zone):
+        notes.append(f"{taken}, although the header says {stated}.")
+    if not isinstance(timeline.zone, ZoneInfo):
+        return timeline, notes
+    second, unplaced = second_passes(_in_repeated_hours(timeline, chunks))
+    if len(unplaced):
+        notes.append(
+            f"Times in an hour that the clock repeated ({len(unplaced)}, from line {unplaced.min()}) "
+            "were taken as its first pass."
+        )
+    return replace(timeline, second_pass_lines=second), notes
 
 
-def _add_clock(
-    table: Table, dates: Times, forms: dict[str, str | None], clock: str
-) -> tuple[Times, list[str]]:
-    columns, cells = [clock], table.cells[clock]
-    if half_day := _nearest(forms, clock, "half_day"):
-        columns, cells = [clock, half_day], cells + " " + table.cells[half_day]
-    times = read_times("1970-01-01 " + cells, None)
-    wall_ms = np.where(cells == "", np.nan, dates.wall_ms + times.wall_ms)
-    return replace(times, wall_ms=wall_ms, notes=dates.notes), columns
+def _is_local(stamps: Stamps, wall_ms: Floats) -> Flags:
+    return ~np.isnan(wall_ms) & np.isnan(stamps.offset_ms)
+
+
+def _in_repeated_hours(timeline: Timeline, chunks: Chunks) -> pd.DataFrame:
+    """These rows, two hours of each year, are the only ones that are ever held together."""
+    found = [np.empty((0, 3), np.int64)]
+
+    def gather(stamps: Stamps, series: Integers) -> Floats:
+        wall_ms = timeline.wall_ms(stamps)
+        local = np.flatnonzero(_is_local(stamps, wall_ms))
+        rows = local[np.less(*both_passes_ms(wall_ms[local], timeline.zone))]
+        found.append(np.column_stack([stamps.lines[rows], series[rows], wall_ms[rows].astype(np.int64)]))
+        return wall_ms
+
+    forward = sum(np.sign(steps_ms).sum() for steps_ms in steps(gather(*chunk) for chunk in chunks()))
+    return pd.DataFrame(
+        np.concatenate(found)[:: -1 if forward < 0 else 1], columns=["line", "series", "wall_ms"]
+    )

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from farmfork_protocols.errors import InputError
-from farmfork_runtime.tables.times import DAY_MS, Floats
+from farmfork_runtime.tables.decimals import Floats, Integers
+from farmfork_runtime.tables.times import DAY_MS
 
 _OFFSET = r"([-+])(1[0-4]|0?\d)(?::?([0-5]\d))?"
 
@@ -31,30 +32,28 @@ def zone_stated(header: str) -> tzinfo | None:
     return _fixed(stated) if stated else None
 
 
-def local_to_utc_ms(wall_ms: Floats, zone: tzinfo) -> tuple[Floats, int]:
-    """Takes times in the file's order. Gives NaN for one that the clock skipped.
-
-    Also counts the times in a repeated hour that nothing in the file places; they get its first pass.
-    """
+def both_passes_ms(wall_ms: Floats, zone: tzinfo) -> Floats:
+    """The earlier and the later UTC time, which differ in a repeated hour. NaN where the clock skipped."""
     local = pd.DatetimeIndex(wall_ms.astype("datetime64[ms]"))
     passes = [
         local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT").tz_convert(None)
         for summer in (True, False)
     ]
-    since_1970 = np.array([times.to_numpy() for times in passes]) - np.datetime64(0, "ms")
-    utc_ms, later_ms = np.sort(since_1970 / np.timedelta64(1, "ms"), axis=0)
-    repeated = np.flatnonzero(later_ms > utc_ms)
-    if np.sign(np.diff(wall_ms)).sum() < 0:
-        repeated = repeated[::-1]
-    nights = np.round(wall_ms[repeated] / DAY_MS)
-    unplaced = 0
-    for night in np.unique(nights):
-        rows = repeated[nights == night]
-        went_back = np.diff(wall_ms[rows], prepend=-np.inf) < 0
-        second_pass = np.cumsum(went_back) > 0 if went_back.any() else pd.Index(wall_ms[rows]).duplicated()
-        utc_ms[rows[second_pass]] = later_ms[rows[second_pass]]
-        unplaced += 0 if second_pass.any() else len(rows)
-    return utc_ms, unplaced
+    one, other = ((times.to_numpy() - np.datetime64(0, "ms")) / np.timedelta64(1, "ms") for times in passes)
+    return np.array([np.minimum(one, other), np.maximum(one, other)])
+
+
+def second_passes(repeated: pd.DataFrame) -> tuple[Integers, Integers]:
+    """Takes the `line`, `series` and `wall_ms` of the rows in repeated hours, oldest first.
+
+    Gives the lines of the second pass, and those that nothing in the file places; they get the first.
+    """
+    night = [repeated["series"], (repeated["wall_ms"] / DAY_MS).round()]
+    went_back = (repeated["wall_ms"].groupby(night).diff() < 0).groupby(night)
+    # Hourly rows, and rows that have been sorted, never go back but do repeat.
+    second = went_back.cummax().where(went_back.transform("any"), repeated.duplicated(["series", "wall_ms"]))
+    lines = repeated["line"].to_numpy(np.int64)
+    return lines[second.to_numpy(bool)], lines[~second.groupby(night).transform("any").to_numpy(bool)]
 
 
 def _fixed(offset: re.Match[str]) -> tzinfo:

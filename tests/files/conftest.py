@@ -1,0 +1,1 @@
+from tests.console.conftest import admin, app, browser_for  # noqa: F401
