@@ -22,6 +22,7 @@ _RETRY_S = 60
 _ECHO_S = 1
 _BRIDGE_START_S = 30
 _CLASH_S = 3600
+_MAX_CHANNELS = 16
 
 # Why a message yields nothing. These are also the names under which the agent counts them.
 Dropped = Literal["ignored", "duplicates", "replays"]
@@ -55,10 +56,10 @@ def recognise(topic: str, zigbee_base: str = "") -> Source | None:
 def parts_of(context: Context, topic: str, payload: bytes) -> list[Context]:
     """A device for each channel of this message that no device has yet. InputError if it is malformed."""
     find = CHANNELS.get(context.source.adapter)
-    names = find(context, topic, payload) if find and 0 < len(payload) <= MAX_PAYLOAD_BYTES else [""]
+    names = find(context, topic, payload) if find and 0 < len(payload) <= MAX_PAYLOAD_BYTES else []
     return [
         context._replace(source=context.source.model_copy(update={"channel": name}))
-        for name in names[:16]
+        for name in names[:_MAX_CHANNELS] or [""]
         if name not in context.taken
     ]
 

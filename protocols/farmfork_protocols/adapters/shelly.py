@@ -19,7 +19,7 @@ from farmfork_protocols.adapters.layouts import root_of
 from farmfork_protocols.readings import Decoded
 from farmfork_protocols.sources import Source
 
-_TOPIC = re.compile(r"(?:(.+)/)??([^/]+)/(?:events/rpc|status/[a-z0-9]+:\d+|online|(?:farmfork/)?rpc)")
+_TOPIC = re.compile(r"(?:(.+?)/)??([^/]+)/(?:events/rpc|status/[a-z0-9]+:\d+|online|(?:farmfork/)?rpc)")
 _COMPONENT = re.compile(r"(switch|pm1|em1?|em1?data|temperature|humidity|illuminance|devicepower):(\d{1,3})")
 # A switch's "temperature" is the relay's own, and is left out.
 _KNOWN: Known = {
@@ -53,7 +53,7 @@ def channels(context: Context, topic: str, payload: bytes) -> list[str]:
         return [""]
     names = _members(object_in(payload)) if topic.endswith("/rpc") else [topic.rpartition("/")[2]]
     found = [one for one in map(_COMPONENT.fullmatch, names) if one and one[2] not in context.taken]
-    return list(dict.fromkeys("" if one[2] in _FIRST_IDS else one[0] for one in found)) or [""]
+    return list(dict.fromkeys("" if one[2] in _FIRST_IDS else one[0] for one in found))
 
 
 def reader(context: Context, topic: str) -> Reader | None:

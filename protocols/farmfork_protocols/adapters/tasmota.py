@@ -78,10 +78,11 @@ def channels(context: Context, topic: str, payload: bytes) -> list[str]:
     for name, section in _sections(context, message):
         take(whole, lookup, section)
         if name == _METER:
-            power = section.get("Power")
-            names += [str(number + 1) for number in range(len(power) if type(power) is list else 1)]
-            if type(power) is list:
+            if type(power := section.get("Power")) is list:
+                names += [str(number + 1) for number in range(len(power))]
                 mark_ambiguous(whole, "power_w")
+            elif "" not in context.taken:
+                names.append("1")
         elif any(map(lookup, section)):
             names.append(str(section.get("Id", name)))
     return names if "ambiguous" in whole.faults.values() or context.taken - {""} else [""]
@@ -106,7 +107,7 @@ def _sections(context: Context, message: dict[str, Any]) -> Iterator[tuple[str, 
             continue
         if name == _METER and channel != _METER:
             if _METER not in taken and (number := _relay_number(context)):
-                yield name, _one_meter(section, number - 1) if channel else section
+                yield name, _one_meter(section, number - 1) if channel or "2" in taken else section
         elif channel:
             if channel in (name, section.get("Id")):
                 yield name, section
