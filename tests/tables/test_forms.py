@@ -71,6 +71,8 @@ def read(text_file):
         (f"time,air\n{T0},41 °F\n{T1},42.8 °F\n", [f"air={AIR}"], {}, {"": TWO["a"]}),
         (SIDE_BY_SIDE, [f"a={AIR}", f"b={AIR}"], {}, TWO),
         (SIDE_BY_SIDE, [f"*={AIR}"], {}, TWO),
+        (f"time;{AIR}\n{T0};5.000\n{T1};6,000\n", [], {}, {"": TWO["a"]}),
+        (f"time,device,{AIR}\n{T0},é 1,5\n{T1},e\u0301\u00a01,6\n", [], {}, {"é 1": TWO["a"]}),
         (SIDE_BY_SIDE, [f"a={AIR}", f"b=y:{AIR}"], {"device": "x"}, {"x": TWO["a"], "y": TWO["b"]}),
         (
             f"time,t,h,u\n{T0},5,80,-20\n{T1},6,,\n",

@@ -7,7 +7,7 @@ reach SQL, and the table is only as wide as the widest series, however many name
 import sqlite3
 from collections.abc import Collection, Sequence
 from functools import lru_cache
-from itertools import chain, islice, repeat
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -189,8 +189,11 @@ def _write(connection: sqlite3.Connection, block: Block) -> list[Refusal]:
 
 
 def _merge(connection: sqlite3.Connection, id: int | None, columns: tuple[str, ...], block: Block) -> None:
-    values = list(chain.from_iterable(zip(repeat(id), block.time_ms, *block.columns.values(), strict=False)))
     width = 2 + len(columns)
+    values: list[float | None] = [id] * (width * len(block.time_ms))
+    values[1::width] = block.time_ms
+    for place, column in enumerate(block.columns.values(), 2):
+        values[place::width] = column
     for start in range(0, len(values), width * _ROWS_PER_STATEMENT):
         part = values[start : start + width * _ROWS_PER_STATEMENT]
         connection.execute(_upsert(columns, len(part) // width), part)

@@ -94,7 +94,7 @@ def refuse_half_converted(chunks: Callable[[], Iterable[Stamps]], order: Order) 
         first_line = first_line or next(iter(stamps.lines[fixed]), None)
 
     def swapped(stamps: Stamps) -> Floats:
-        year, month, day = stamps.dates.astype(np.float64)
+        year, month, day = stamps.dates
         return np.where(
             stamps.loose, stamps.in_order(order), midnight_ms(year, day, month) + stamps.wall_ms % DAY_MS
         )

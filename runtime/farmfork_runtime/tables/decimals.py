@@ -40,8 +40,8 @@ class Numbers(NamedTuple):
     is_text: Flags
     doubt: NDArray[np.uint8]
 
-    def under(self, decimal_mark: str) -> Floats:
-        thousands = (self.doubt != 0) & (self.doubt != ord(decimal_mark))
+    def under(self, decimal_marks: str) -> Floats:
+        thousands = ~np.isin(self.doubt, [0, *map(ord, decimal_marks)])
         values = self.values.copy()
         values[thousands] = np.round(values[thousands] * 1000)
         return values

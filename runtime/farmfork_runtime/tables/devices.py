@@ -7,7 +7,7 @@ import numpy as np
 from farmfork_protocols.errors import InputError
 from farmfork_runtime.tables.decimals import Integers
 from farmfork_runtime.tables.measuring import UNNAMED, UNWANTED
-from farmfork_runtime.tables.naming import listed
+from farmfork_runtime.tables.naming import listed, tidied
 from farmfork_runtime.tables.options import FORMULA_GUARD, IGNORE
 from farmfork_runtime.tables.parsing import Names
 
@@ -21,6 +21,7 @@ def row_devices(path: Path, names: Names, wanted: str | None) -> tuple[list[str]
     distinct = [name for name in dict.fromkeys(found) if name]
     if len(distinct) <= 1:
         return [wanted or "".join(distinct)], np.zeros(len(found) + 1, np.int64)
+    wanted = wanted and tidied(wanted)
     if wanted and wanted not in distinct:
         raise InputError(
             f"{path} mixes several series: {names.columns[0]!r} holds {listed(distinct)}. Leave --device out to "

@@ -143,11 +143,13 @@ def _decimal_marks(
     columns = dict.fromkeys(feed.series.column for feed in feeds)
     if options.decimal:
         return dict.fromkeys(columns, "." if options.decimal == "point" else ","), []
-    settled = {
-        name: parser.numbers[name].settle(head.path, head.separator, of_all_columns) for name in columns
-    }
-    marks = {name: mark for name, (mark, _) in settled.items()}
-    return marks, [note for _, notes in settled.values() for note in notes]
+    # Where no quantity reaches 1,000, neither mark can stand for thousands.
+    large = dict.fromkeys(feed.series.column for feed in feeds if QUANTITIES[feed.quantity].high >= 1000)
+    marks, notes = dict.fromkeys(columns, ".,"), list[str]()
+    for name in large:
+        marks[name], noted = parser.numbers[name].settle(head.path, head.separator, of_all_columns)
+        notes += noted
+    return marks, notes
 
 
 def _uses(head: Table, series: list[Series], targets: dict[str, Target]) -> list[Use]:

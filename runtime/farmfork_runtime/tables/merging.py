@@ -34,9 +34,10 @@ class Stretch:
 
 
 def _with_none(values: Floats) -> list[float | None]:
-    cells = values.astype(object)
-    cells[np.isnan(values)] = None
-    return list(cells.tolist())
+    cells: list[float | None] = values.tolist()
+    for row in np.flatnonzero(np.isnan(values)).tolist():
+        cells[row] = None
+    return cells
 
 
 def stretches(

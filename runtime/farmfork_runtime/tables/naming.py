@@ -12,6 +12,11 @@ def key_of(name: str) -> str:
     return re.sub(r"[\s_]", "", unicodedata.normalize("NFKC", name).casefold())
 
 
+def tidied(name: str) -> str:
+    """The same name, whether it was typed, saved on a Mac or copied from a web page."""
+    return unicodedata.normalize("NFC", name).replace("\u00a0", " ").strip()
+
+
 def matches(names: Collection[str], name: str) -> list[str]:
     """Give or take letter case, spaces and a unit in brackets. `3` finds the unnamed `column 3`."""
     if name in names:

@@ -13,6 +13,7 @@ from farmfork_protocols.quantities import QUANTITIES
 from farmfork_protocols.units import conversion
 from farmfork_runtime.tables.arrangement import Arrangement
 from farmfork_runtime.tables.decimals import Cells, Flags, Integers, NumberColumn, Numbers
+from farmfork_runtime.tables.naming import tidied
 from farmfork_runtime.tables.options import LogOptions
 from farmfork_runtime.tables.sheet import Sheet
 from farmfork_runtime.tables.spool import Spool
@@ -45,7 +46,7 @@ class Names:
             lambda left, right: left + _JOINT + right, (cells[name][rows] for name in self.columns)
         )
         local, distinct = pd.factorize(joined)
-        entries = (tuple(map(str.strip, text.split(_JOINT, len(self.columns) - 1))) for text in distinct)
+        entries = (tuple(map(tidied, text.split(_JOINT, len(self.columns) - 1))) for text in distinct)
         codes[rows] = np.array([self.entries.setdefault(entry, len(self.entries)) for entry in entries], int)[
             local
         ]

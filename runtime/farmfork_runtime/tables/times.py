@@ -9,6 +9,7 @@ from farmfork_runtime.tables.decimals import Cells, Flags, Floats, Integers, by_
 from farmfork_runtime.tables.options import Order
 from farmfork_runtime.tables.spelling import Layout, Span, layout_of
 
+Numerals = NDArray[np.integer]
 DAY_MS = 86_400_000
 
 # A bare number counts as a time from 2000 to 2099. No two scales overlap there.
@@ -42,10 +43,12 @@ class Stamps(NamedTuple):
 
     def in_order(self, order: Order) -> Floats:
         """`wall_ms`, with the loose dates read in this order."""
-        numbers = dict(zip(order, self.dates[:, self.loose].astype(np.float64), strict=True))
-        wall_ms = self.wall_ms.copy()
-        wall_ms[self.loose] += midnight_ms(numbers["y"], numbers["m"], numbers["d"])
-        return np.where(self.long_year & self.loose, np.nan, wall_ms) if order == "ymd" else wall_ms
+        if not self.loose.any():
+            return self.wall_ms
+        day_ms = midnight_ms(*(self.dates[order.index(part)] for part in "ymd"))
+        if order == "ymd":
+            day_ms[self.long_year] = np.nan
+        return np.where(self.loose, self.wall_ms + day_ms, self.wall_ms)
 
 
 def read_stamps(cells: Cells, lines: Integers, order: Order | None) -> Stamps:
@@ -97,21 +100,23 @@ def _unread(lines: Integers) -> Stamps:
     return Stamps(lines, wall_ms, offset_ms, np.zeros((3, len(lines)), np.int16), loose, long_year)
 
 
-def _number(digits: NDArray[np.uint8], span: Span) -> Floats:
-    value = np.zeros(len(digits))
+def _number(digits: NDArray[np.uint8], span: Span) -> Numerals:
+    value = np.zeros(len(digits), np.int32)
     for place in range(*span):
         value = value * 10 + (digits[:, place] - ord("0"))
     return value
 
 
-def _date_parts(digits: NDArray[np.uint8], layout: Layout, order: Order | None) -> tuple[list[Floats], bool]:
+def _date_parts(
+    digits: NDArray[np.uint8], layout: Layout, order: Order | None
+) -> tuple[list[Numerals], bool]:
     """Year, month and day with True, or with False three numbers in an order yet to be settled."""
     parts = [_number(digits, span) for span in layout.date]
     lengths = [end - start for start, end in layout.date]
     if layout.month is None:
         return parts, lengths[0] == 4
     year, day = parts if lengths[0] == 4 or (order == "ymd" and lengths[1] < 4) else parts[::-1]
-    return [year, np.full(len(digits), float(layout.month)), day], True
+    return [year, np.full(len(digits), layout.month), day], True
 
 
 def _clock_and_offset_ms(digits: NDArray[np.uint8], layout: Layout) -> tuple[Floats, Floats]:
@@ -120,6 +125,7 @@ def _clock_and_offset_ms(digits: NDArray[np.uint8], layout: Layout) -> tuple[Flo
         for name in ("hour", "minute", "second", "offset_h", "offset_min")
     )
     start, end = layout.clock.get("fraction", (0, 0))
+    end = min(end, start + 9)
     milli = np.round(_number(digits, (start, end)) * 10.0 ** (3 - end + start))
     valid = (minute < 60) & (second <= 60) & (offset_h <= 14) & (offset_min < 60)
     if layout.half_day:
@@ -131,9 +137,10 @@ def _clock_and_offset_ms(digits: NDArray[np.uint8], layout: Layout) -> tuple[Flo
     return np.where(valid & (clock_ms <= DAY_MS), clock_ms, np.nan), offset_ms
 
 
-def midnight_ms(year: Floats, month: Floats, day: Floats) -> Floats:
+def midnight_ms(year: Numerals, month: Numerals, day: Numerals) -> Floats:
+    year = year.astype(np.int32)
     year = np.where(year < 70, year + 2000, np.where(year < 100, year + 1900, year))
-    months = (year * 12 + month - 1).astype(np.int64).clip(0, len(_MONTH_STARTS) - 2)
-    days = _MONTH_STARTS[months] + (day - 1)
-    valid = (month >= 1) & (month <= 12) & (day >= 1) & (days < _MONTH_STARTS[months + 1])
+    months = (year * 12 + month - 1).clip(0, len(_MONTH_STARTS) - 2)
+    days = _MONTH_STARTS.take(months) + (day - 1)
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (days < _MONTH_STARTS.take(months + 1))
     return np.where(valid, days * DAY_MS, np.nan)

@@ -2,13 +2,14 @@
 
 import re
 from datetime import UTC, timedelta, timezone, tzinfo
+from typing import Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import numpy as np
 import pandas as pd
 
 from farmfork_protocols.errors import InputError
-from farmfork_runtime.tables.decimals import Floats, Integers
+from farmfork_runtime.tables.decimals import Flags, Floats, Integers
 from farmfork_runtime.tables.times import DAY_MS
 
 _OFFSET = r"([-+])(1[0-4]|0?\d)(?::?([0-5]\d))?"
@@ -34,13 +35,17 @@ def zone_stated(header: str) -> tzinfo | None:
 
 def both_passes_ms(wall_ms: Floats, zone: tzinfo) -> Floats:
     """The earlier and the later UTC time, which differ in a repeated hour. NaN where the clock skipped."""
-    local = pd.DatetimeIndex(wall_ms.astype("datetime64[ms]"))
-    passes = [
-        local.tz_localize(zone, ambiguous=np.full(len(local), summer), nonexistent="NaT").tz_convert(None)
-        for summer in (True, False)
-    ]
-    one, other = ((times.to_numpy() - np.datetime64(0, "ms")) / np.timedelta64(1, "ms") for times in passes)
-    return np.array([np.minimum(one, other), np.maximum(one, other)])
+    passes = np.tile(_utc_ms(wall_ms, zone, "NaT"), (2, 1))
+    doubtful = np.flatnonzero(np.isnan(passes[0]))
+    each = [_utc_ms(wall_ms[doubtful], zone, np.full(len(doubtful), summer)) for summer in (True, False)]
+    passes[:, doubtful] = np.sort(each, axis=0)
+    return passes
+
+
+def _utc_ms(wall_ms: Floats, zone: tzinfo, summer: Flags | Literal["NaT"]) -> Floats:
+    local = pd.DatetimeIndex(wall_ms.astype(np.int64).view("datetime64[ms]"))
+    times = local.tz_localize(zone, ambiguous=summer, nonexistent="NaT").tz_convert(None).to_numpy()
+    return np.where(np.isnat(times), np.nan, times.view(np.int64))
 
 
 def second_passes(repeated: pd.DataFrame) -> tuple[Integers, Integers]:
