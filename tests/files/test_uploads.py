@@ -31,7 +31,7 @@ def test_only_an_operator_on_our_own_pages_may_upload_within_the_limit(app, admi
 
 def test_an_upload_is_its_senders_alone_and_makes_room_for_newer_ones(admin, browser_for, monkeypatch):
     monkeypatch.setattr(uploads, "MAX_KEPT_FILES", 1)
-    address = "/files/" + upload(admin, "../room 2.csv").json()["ticket"]
+    address = "/files?upload=" + upload(admin, "../room 2.csv").json()["ticket"]
     page = admin.get(address).text
     assert "_room 2.csv, line 2" in page and "farmfork-uploads" not in page
     assert browser_for("operator").get(address).status_code == 404
@@ -41,7 +41,7 @@ def test_an_upload_is_its_senders_alone_and_makes_room_for_newer_ones(admin, bro
 
 @pytest.mark.parametrize("query", [{"order": "soon"}, {"missing": "x"}, {"more": "x"}, {"map:x": "defrost"}])
 def test_a_wrong_correction_is_explained_and_can_be_corrected(world, admin, query):
-    page = admin.get("/files/" + upload(admin).json()["ticket"], params=query).text
+    page = admin.get("/files", params={"upload": upload(admin).json()["ticket"], **query}).text
     assert 'class="bad"' in page and "Preview again" in page and "Import as shown" not in page
     assert world.session.records.find(Device).items == []
 
@@ -66,10 +66,10 @@ def test_a_file_is_previewed_corrected_imported_and_exported_in_a_browser(tmp_pa
         expect(page.locator("#understood")).to_contain_text("-18.5 °C")
         expect(fill(page, "import-log", "Import as shown above")).to_contain_text("Imported")
         page.get_by_role("link", name="Files").click()
+        page.fill("[name=start]", "2026-02-01T00:00")
+        page.get_by_role("button", name="Make the link").click()
         with page.expect_download() as download:
-            fill(page, "export-readings", "Make the link", start="2026-02-01T00:00").get_by_role(
-                "link"
-            ).click()
+            page.get_by_role("link", name="Download the readings of 1 device").click()
         assert download.value.path().read_text("utf-8-sig").splitlines() == [
             "time,device,humidity_pct,temperature_c",
             "2026-02-01T09:00:00+00:00,'=Room 2,80.0,-18.5",

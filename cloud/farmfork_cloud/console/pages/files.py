@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 # Starts the name of a column's field.
 _MAP = "map:"
+_TICKET = "upload"
 _UNAIDED = {"": "work it out"}
 # Each label has the name of the command's option, since that is what messages mention.
 _OPTIONS = [
@@ -71,7 +72,7 @@ def _options(query: Mapping[str, str]) -> LogOptions:
 
 def _upload(_: View, values: Values) -> str:
     ticket = ticket_of(values.pop("file"))
-    return f"/files/{ticket}?{urlencode(values)}"
+    return f"/files?{urlencode({_TICKET: ticket} | values)}"
 
 
 def _import(view: View, values: Values) -> Section:
@@ -87,20 +88,20 @@ def _import(view: View, values: Values) -> Section:
     return fixed("imported", "Imported", _counts(logs.account, outcome), *refusals, Links(links))
 
 
-def _export(view: View, values: Values) -> Section:
-    names = list(filter(None, map(str.strip, values.get("devices", "").splitlines())))
-    sites = [values["site"]] if "site" in values else []
-    period = {end: parse_local(values[end], view.estate_zone) for end in ("start", "end") if end in values}
+def _download(view: View) -> list[Block]:
+    """For what the export's fields were last set to."""
+    names = list(filter(None, map(str.strip, view.query.get("devices", "").splitlines())))
+    sites = list(filter(None, [view.query.get("site")]))
+    period = {
+        end: parse_local(text, view.estate_zone) for end in ("start", "end") if (text := view.query.get(end))
+    }
     start_ms, end_ms = (to_ms(period[end]) if end in period else None for end in ("start", "end"))
     count = len(export(view.session, names, sites, start_ms, end_ms).devices)
     query = {"device": names, "site": sites, "bom": "true"} | {
         end: at.isoformat() for end, at in period.items()
     }
-    link = Cell(
-        f"Download {count:,} device{'s' * (count != 1)}",
-        f"{PREFIX}/readings.csv?{urlencode(query, doseq=True)}",
-    )
-    return fixed("download", "", Links([link]))
+    address = f"{PREFIX}/readings.csv?{urlencode(query, doseq=True)}"
+    return [Links([Cell(f"Download the readings of {count:,} device{'s' * (count != 1)}", address)])]
 
 
 _UPLOAD = Action("upload-log", "operator", "Preview", [Field("file", "File", "file"), *_OPTIONS[:2]], _upload)
@@ -116,18 +117,12 @@ _IMPORT = Action(
     ],
     _import,
 )
-_EXPORT = Action(
-    "export-readings",
-    "viewer",
-    "Make the link",
-    [
-        Field("devices", "Devices", "note", required=False, hint="One a line. With none and no site: all."),
-        Field("site", "And those of the site", "choice", required=False),
-        Field("start", "From ({zone})", "time", required=False),
-        Field("end", "Until ({zone})", "time", required=False),
-    ],
-    _export,
-)
+_EXPORT = [
+    Field("devices", "Devices", "note", required=False, hint="One a line. With none and no site: all."),
+    Field("site", "And those of the site", "choice"),
+    Field("start", "From ({zone})", "time", required=False),
+    Field("end", "Until ({zone})", "time", required=False),
+]
 
 
 def _counts(account: "Account", outcome: "Outcome") -> Tiles:
@@ -193,7 +188,7 @@ def _corrections(view: View, account: "Account | None") -> Filter:
     ]
     quantities = _UNAIDED | {IGNORE: "leave out"} | {name: name for name in QUANTITIES}
     choices = _CHOICES | {column.name: quantities for column in columns}
-    return Filter([*columns, *_OPTIONS], "Preview again", values, choices)
+    return Filter([Field(_TICKET, kind="hidden"), *columns, *_OPTIONS], "Preview again", values, choices)
 
 
 def _preview(view: View, ticket: str) -> Page:
@@ -220,16 +215,19 @@ def _preview(view: View, ticket: str) -> Page:
 
 
 def _files(view: View) -> Page:
+    if ticket := view.query.get(_TICKET):
+        return _preview(view, ticket)
     sites = {"site": {"": "none"} | {site.id: site.name for site in view.sites.values()}}
     sections = [
         fixed("import", "Import a logger's file", Form(_UPLOAD)),
-        fixed("export", "Export readings", Form(_EXPORT, choices=sites)),
+        fixed("export", "Export readings", Filter(_EXPORT, "Make the link", view.query, sites)),
+        Section("download", "", lambda: _download(view) if "devices" in view.query else []),
     ]
     return Page("Files", sections)
 
 
 EXTENSION = Extension(
-    pages={"/files": _files, "/files/{ticket}": _preview},
-    actions=[_UPLOAD, _IMPORT, _EXPORT],
+    pages={"/files": _files},
+    actions=[_UPLOAD, _IMPORT],
     menu=[MenuItem("Files", "/files")],
 )
