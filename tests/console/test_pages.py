@@ -20,6 +20,7 @@ from farmfork_protocols.series import Block
 
 NAME = """=1+1 <img src=x onerror="alert('x')"> `{{7*7}}` & ü"""
 ID = id_for(NAME)
+HARMLESS = ("sign-out", "export-readings")
 
 
 @pytest.fixture
@@ -42,6 +43,8 @@ def estate(world, app):
     session.records.insert(
         StoredEvent(id="e", time_ms=now_ms, gateway=ID, device=ID, type="rejected", data=data)
     )
+    sighting = {"source": {"adapter": "zigbee2mqtt", "address": NAME}, "topic": NAME, "payload": NAME}
+    session.records.insert(StoredEvent(id="u", time_ms=now_ms, gateway=ID, type="sighting", data=sighting))
     models.ensure_starter(session, "fridges")
     start_shed(session, ShedRequest(kw=1, minutes=30, sites=[NAME]), shed_id="s")
 
@@ -76,6 +79,7 @@ def test_every_page_opens_uses_nothing_outside_and_keeps_names_as_text(world, es
     admin.post("/do/acknowledge", json={"alarm": "a", "note": NAME})
     found = crawl(admin)
     paths = [path for one in Console(Gate(world.stores, world)).extensions for path in one.pages]
+    paths.remove("/files/{ticket}")  # it follows an upload, and tests/files covers it
     assert all(any(re.fullmatch(re.sub("{.*}", "[^/?]+", path), url) for url in found) for path in paths)
     assert all(url.startswith("/") and not url.startswith("//") for url in found)
     pages = [answer.text for answer in found.values() if "text/html" in answer.headers["content-type"]]
@@ -105,11 +109,11 @@ def test_a_viewer_is_offered_no_change_and_can_make_none(world, estate, browser_
     viewer = browser_for("viewer")
     before = everything(world)
     offered = {name for answer in crawl(viewer).values() for name in re.findall('"/do/([^"]*)"', answer.text)}
-    assert offered == {"sign-out", "change-password"}
+    assert offered == {*HARMLESS, "change-password"}
     actions = [action for one in Console(Gate(world.stores, world)).extensions for action in one.actions]
     assert len(actions) > 25
     assert {
-        viewer.post(f"/do/{one.name}", json={}).status_code for one in actions if one.name != "sign-out"
+        viewer.post(f"/do/{one.name}", json={}).status_code for one in actions if one.name not in HARMLESS
     } == {403}
     assert {viewer.get(path).status_code for path in ("/users", "/audit?csv=audit", "/notifications")} == {
         403
@@ -128,6 +132,23 @@ ACTS = [
     ("set-zone", {"name": "new", "zone": "UTC"}),
     ("add-gateway", {"site": "new", "name": "box"}),
     ("add-device", {"name": "probe", "kind": "sensor", "gateway": "box"}),
+    (
+        "add-mqtt-device",
+        {"name": "plug", "kind": "sensor", "gateway": "box", "adapter": "tasmota", "address": "plug"},
+    ),
+    (
+        "add-modbus-device",
+        {
+            "name": "case",
+            "kind": "fridge",
+            "gateway": "box",
+            "adapter": "modbus",
+            "address": "plc",
+            "unit": "2",
+            "profile": "ekc202b",
+        },
+    ),
+    ("calibrate", {"device": "probe", "quantity": "temperature_c", "offset": "0.2", "note": "Ice water."}),
     ("renew-device", {"device": "probe"}),
     ("add-alarm-limits", {"device": "probe", "quantity": "co2_ppm", "above": "1500"}),
     ("remove-alarm-limits", {"device": "probe", "quantity": "co2_ppm"}),

@@ -41,8 +41,9 @@ def test_a_plugs_probes_share_its_login_and_no_other_login_reaches_its_topics(wo
     assert (
         speakers(world, "cmnd/plug/POWER") == ["gateway@shop"] and speakers(world, "cmnd/other/POWER") == []
     )
-    with pytest.raises(InputError, match="overlap those of 'plug'"):
-        add("wide", adapter="generic", address="tele/+/SENSOR")
+    for pattern in ("tele/+/SENSOR", "cmnd/#"):
+        with pytest.raises(InputError, match="overlap those of 'plug'"):
+            add("wide", adapter="generic", address=pattern)
     with pytest.raises(InputError, match="stored twice"):
         add("again", adapter="tasmota", address="plug")
 

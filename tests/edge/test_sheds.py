@@ -10,6 +10,7 @@ from farmfork.scenarios.world import START_S, World
 from farmfork.scenarios.world_store import WorldStore
 from farmfork_cloud.apps.fridges.sheds import ShedRequest, shed_detail, start_shed, stop_shed
 from farmfork_cloud.control import Control
+from farmfork_cloud.operations.calibration import NewCalibration, calibrate
 from farmfork_cloud.operations.devices import enrol_device
 from farmfork_cloud.records import StoredEvent
 from farmfork_cloud.sender import Sender
@@ -282,3 +283,17 @@ def test_no_sequence_of_commands_restarts_and_clock_jumps_breaks_promise_2(tmp_p
         world.run(limits.min_off_s + 11)
         assert not fleet.held.any() and store.judge.longest_hold_s <= 305
         assert store.judge.breaches == fleet.timer_violations == 0
+
+
+def test_a_leases_cut_off_allows_for_the_probes_calibration(world, gateway, store):
+    calibrate(world.session, FREEZER, NewCalibration(offset=0.5, note="It reads low."))
+    world.run(5)
+    commands = []
+    gateway.devices[FREEZER].on_command = commands.append
+    gateway.arrive(CLOUD, *order(world))
+    world.run(10)
+    limits = store.judge.fleet.limits(0)
+    overshoot_k = limits.warming_c_per_min / 60 * (limits.restart_delay_s + 20)
+    assert Lease.model_validate_json(commands[0]).below_c == pytest.approx(
+        limits.limit_c - overshoot_k - 0.5, abs=0.1
+    )

@@ -5,6 +5,7 @@ import pytest
 
 from farmfork_cloud.apps.fridges.proof.temperature_files import temperatures_csv, temperatures_html
 from farmfork_cloud.apps.fridges.proof.temperatures import temperature_record
+from farmfork_cloud.operations.calibration import NewCalibration, calibrate
 from farmfork_cloud.operations.devices import enrol_device
 from farmfork_cloud.reports.plots import MAX_POINTS, extremes
 from farmfork_protocols.errors import InputError
@@ -129,3 +130,14 @@ def test_thinning_a_long_plot_keeps_every_peak_and_long_gaps():
     _, low, high = extremes(times_ms, values)
     assert sorted(high[high > 0]) == [9, 12] and np.nanmin(low) == -4
     assert np.isnan(high).sum() == pytest.approx(MAX_POINTS / 5, abs=2)
+
+
+def test_the_calibrations_that_bear_on_the_period_are_noted(estate):
+    estate.add("a")
+    write(estate, 0, 1440, temperature_c=3)
+    for time_ms, offset in ((-2 * DAY, 0.1), (-DAY, 0.2), (HOUR, -0.3), (2 * DAY, 0.4)):
+        estate.now_ms = START + time_ms
+        calibrate(estate.session, "a", NewCalibration(offset=offset, note="Ice water."))
+    found = record(estate)
+    assert [one.offset for one in found.calibrations] == [0.2, -0.3]
+    assert "offset of -0.3 K" in temperatures_html(found)

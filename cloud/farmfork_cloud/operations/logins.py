@@ -1,19 +1,20 @@
 """Which login carries which device's topics, and the logins that a broker needs."""
 
 from collections.abc import Iterator
+from itertools import chain, product, starmap
 
 from farmfork_cloud.operations.session import Conflict, Session
 from farmfork_cloud.records import Credential, Device
 from farmfork_cloud.stores.records import RecordStore, scan
 from farmfork_protocols.access import Login, gateway_login, site_logins
-from farmfork_protocols.adapters.topics import topics_of
+from farmfork_protocols.adapters.topics import Topics, topics_of
 from farmfork_protocols.downlink import DesiredDevice
 from farmfork_protocols.filters import covers, overlap
 
 
-def _published(device: Device) -> tuple[str, ...]:
+def _topics(device: Device) -> Topics:
     """On the gateway's own broker."""
-    return topics_of(device.source).publish if device.source and not device.source.broker else ()
+    return topics_of(device.source) if device.source and not device.source.broker else Topics()
 
 
 def neighbours(session: Session, device: Device) -> Iterator[tuple[Device, Credential]]:
@@ -25,24 +26,31 @@ def neighbours(session: Session, device: Device) -> Iterator[tuple[Device, Crede
 
 def carrier_of(session: Session, device: Device) -> Device | None:
     """The bridge or sibling whose login already reaches its topics. Two logins never share a topic."""
-    wanted = _published(device)
-    for other, login in neighbours(session, device) if wanted else ():
-        granted = _published(other) if login.password_hash else ()
-        if all(any(covers(wide, topic) for wide in granted) for topic in wanted):
+    wanted = _topics(device)
+    for other, login in neighbours(session, device) if wanted.publish else ():
+        granted = _topics(other) if login.password_hash else Topics()
+        if all(any(covers(wide, topic) for wide in granted.publish) for topic in wanted.publish):
             return other
-        if any(overlap(theirs, topic) for theirs in granted for topic in wanted):
-            raise Conflict(f"Its topics overlap those of {other.name!r}, so each could speak for the other.")
+        # Nor may one publish where the other takes its commands.
+        pairs = chain(
+            product(wanted.publish, granted.publish + granted.subscribe),
+            product(wanted.subscribe, granted.publish),
+        )
+        if any(starmap(overlap, pairs)):
+            raise Conflict(
+                f"Its topics overlap those of {other.name!r}, so one could speak for, or to, the other."
+            )
     return None
 
 
 def carried_by(session: Session, device: Device) -> list[Device]:
     own = session.records.get(Credential, device.id)
-    granted = _published(device) if own and own.password_hash else ()
+    granted = _topics(device).publish if own and own.password_hash else ()
     return [
         other
         for other, login in (neighbours(session, device) if granted else ())
         if not login.password_hash
-        and any(covers(wide, topic) for wide in granted for topic in _published(other))
+        and any(covers(wide, topic) for wide in granted for topic in _topics(other).publish)
     ]
 
 

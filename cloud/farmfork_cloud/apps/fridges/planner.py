@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-# These three were set on simulated events with seeds from 1000, which no reported figure uses.
+# These three were set on simulated events, mostly with seeds from 1000. docs/demand-response.md says which.
 LEVEL_SHARE = 0.8
-MARGIN_SHARE = 0.1  # timers keep a store under its aim now and then
+MARGIN_SHARE = 0.15  # timers keep a store under its aim now and then, and its cold may run short at the end
 MARGIN_DEVIATIONS = 3.0
 # A fridge with no fitted model counts for nothing firm, but is used when the others are not enough.
 _UNKNOWN_SHARE = 0.15

@@ -63,6 +63,7 @@ class FridgeNode:
         self._fridges: dict[str, Fridge] = {}
         self._stand_ins: defaultdict[str, StandIn] = defaultdict(StandIn)
         self._hardware: set[str] = set()  # the fridges that take no lease of their own
+        self._offsets: dict[str, dict[str, float]] = {}
         self._shedding: set[str] = set()
         self._rotations: dict[str, Rotation] = {}
         self._over: dict[str, int] = {}  # the version of each shed that has run its course
@@ -117,6 +118,9 @@ class FridgeNode:
 
     def _enrol(self, now: Now, desired: DesiredState) -> None:
         self._limits = {}
+        self._offsets = {
+            device: wanted.offsets for device, wanted in desired.devices.items() if wanted.offsets
+        }
         self._hardware = {
             device for device, wanted in desired.devices.items() if takes_no_lease(wanted.kind, wanted.source)
         }
@@ -262,7 +266,16 @@ class FridgeNode:
                     self._step.messages.append(Grant.of(fridge, effect))
             else:
                 topic = device_topic(self._gateway, fridge.name, "command")
-                self._step.messages.append(Publish(DEVICES, topic, effect.model_dump_json().encode()))
+                self._step.messages.append(
+                    Publish(DEVICES, topic, self._as_it_reads(fridge, effect).model_dump_json().encode())
+                )
+
+    def _as_it_reads(self, fridge: Fridge, effect: Lease | Precool) -> Lease | Precool:
+        """The fridge compares a lease's cut-off with its probe's own value, which has no calibration."""
+        if isinstance(effect, Lease) and effect.below_c is not None and fridge.name in self._offsets:
+            offset_k = self._offsets[fridge.name].get(effect.probe, 0)
+            return effect.model_copy(update={"below_c": round(effect.below_c - offset_k, 1)})
+        return effect
 
     def _announce(self, device: str, change: ShedChange) -> None:
         self._step.messages.append(Report(change, device))

@@ -15,9 +15,9 @@ from farmfork_cloud.reports.wording import counted, duration, local_iso, local_t
 MAX_TABLE_ROWS = 2000
 _PROBES = {"temperature_c": "air probe", "product_temperature_c": "product probe"}
 _SCOPE = (
-    "Values are as the probe reported them; nothing is filled in, and a time with no reading is unknown. An"
+    "Values are the probe's, plus any offset noted. Nothing is filled in, and a time with no reading is unknown. An"
     " excursion runs from the first reading above the limit to the next one that is not. Air is not food: it warms"
-    " sooner, most of all in a defrost. This record says nothing of the probe's calibration, and claims no"
+    " sooner, most of all in a defrost. This record claims no"
     " conformity with EN 12830."
 )
 _COLUMNS = [
@@ -56,6 +56,11 @@ def _notes(record: TemperatureRecord) -> list[str]:
     notes += [
         f"The limit changed to {reading(limit_c, '°C')} at {local_time(time_ms, record.zone)}."
         for time_ms, limit_c in record.limits_c[1:]
+    ]
+    notes += [
+        f"From {local_time(one.time_ms, record.zone)}, readings include a calibration offset of {one.offset:+g} K,"
+        f" set by {one.by}: {one.note}"
+        for one in record.calibrations
     ]
     if record.defrosts is None and len(record.trace.values):
         notes.append("This device reported no defrost state, so defrosts cannot be marked.")

@@ -17,12 +17,14 @@ from farmfork_cloud.apps.fridges.proof.holds import Period, hold_periods, merged
 from farmfork_cloud.apps.fridges.proof.trace import Trace, read_traces
 from farmfork_cloud.apps.fridges.proof.views import Probe
 from farmfork_cloud.apps.fridges.sheds import ShedStep
+from farmfork_cloud.operations.calibration import Calibration, calibrations
 from farmfork_cloud.operations.devices import find_device
 from farmfork_cloud.operations.session import Session
 from farmfork_cloud.records import Device, Gateway, Site, StoredEvent
 from farmfork_cloud.reports.wording import to_local
 from farmfork_cloud.stores.records import scan
 from farmfork_protocols.apps.fridges import ShedChange
+from farmfork_protocols.apps.hardware import Binding
 from farmfork_protocols.base import to_ms
 from farmfork_protocols.errors import InputError
 
@@ -62,6 +64,7 @@ class TemperatureRecord:
     sheds: list[Period]
     gaps: list[Gap]
     days: list[Day]
+    calibrations: list[Calibration]  # the one in force at the start, and any later in the period
 
 
 def site_and_zone(session: Session, device: Device) -> tuple[Site | None, tzinfo]:
@@ -176,7 +179,12 @@ def temperature_record(
         )
         for run in trace.runs(trace.values > each_c)
     ]
+    binding = Binding.of(device.source)
+    made = calibrations(session, binding.probe if binding else device.id)
+    made = [one for one in made if one.quantity == probe and one.time_ms < end_ms]
+    earlier = [one for one in made if one.time_ms <= start_ms]
     return TemperatureRecord(
+        calibrations=[*earlier[-1:], *(one for one in made if one.time_ms > start_ms)],
         device=device,
         site=site,
         zone=zone or site_zone,
