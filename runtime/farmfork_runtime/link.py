@@ -5,16 +5,18 @@ import socket
 import ssl
 import sys
 import threading
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.client import Client, ConnectFlags, MQTTMessage
 from paho.mqtt.enums import CallbackAPIVersion
 from paho.mqtt.reasoncodes import ReasonCode
 
 from farmfork_protocols.errors import InputError
+from farmfork_runtime.backlog import Backlog
 from farmfork_runtime.node import LinkState, Received
 from farmfork_runtime.settings import Connection
 
@@ -47,6 +49,7 @@ class Link:
         self._plan = plan
         self._deliver = deliver
         self._session = 0
+        self._backlog = Backlog()
         self._filters = plan.filters
         self._asked: dict[int | None, Sequence[str]] = {}  # by the number of the request
         self._subscribing = threading.Lock()
@@ -96,11 +99,13 @@ class Link:
             self._client.publish(topic, payload)
 
     def _on_connect(
-        self, client: Client, _data: Any, _flags: Any, reason: ReasonCode, _properties: Any
+        self, client: Client, _data: Any, flags: ConnectFlags, reason: ReasonCode, _properties: Any
     ) -> None:
         if reason.is_failure:
             self._complain(f"login refused ({reason})")
             return
+        if flags.session_present:
+            self._backlog.resumed(time.monotonic())
         with self._subscribing:
             self._asked, self.refused = {}, frozenset()
             self._subscribe(filters := self._filters)
@@ -126,6 +131,7 @@ class Link:
     def _on_disconnect(self, *_: Any) -> None:
         self._session += 1
         if not self.trouble:
+            self._backlog.disconnected(time.monotonic())
             self._complain("connection lost")
             self._deliver(LinkState(self._plan.name, up=False))
 
@@ -137,9 +143,12 @@ class Link:
 
     def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
         ack = partial(self._ack, self._session, message.mid, message.qos) if message.qos else None
+        queued = message.qos > 0 and self._backlog.includes(time.monotonic())
         payload = bytes(message.payload[: self._plan.max_payload_bytes])
         self._deliver(
-            Received(self._plan.name, message.topic, payload, len(message.payload), message.retain, ack)
+            Received(
+                self._plan.name, message.topic, payload, len(message.payload), message.retain, ack, queued
+            )
         )
 
     def _ack(self, session: int, mid: int, qos: int) -> None:

@@ -39,6 +39,7 @@ class Received(NamedTuple):
     size: int
     retained: bool = False
     ack: Callable[[], object] | None = None  # the runner's to call, after the commit
+    queued: bool = False  # the broker may have held it through an outage
 
 
 class LinkState(NamedTuple):

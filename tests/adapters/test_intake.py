@@ -1,5 +1,7 @@
 """Other makers' devices through the whole agent and the cloud, with their alarms."""
 
+import json
+
 import pytest
 
 from farmfork_cloud.alarms.operations import set_rules
@@ -274,3 +276,29 @@ def test_an_allowance_comes_back_with_time_and_charges_for_size():
     assert sum(allowance.admits("a", 0) for _ in range(50)) == 10
     assert sum(allowance.admits("a", 3) for _ in range(50)) == 6
     assert sum(allowance.admits("b", 3, size=4096) for _ in range(50)) == 2
+
+
+@pytest.mark.parametrize(
+    ("source", "topic", "message", "values"),
+    [
+        (
+            {},
+            "a/b",
+            {"setpointTemp": 2, "avg_temperature": 3, "temperature_current": 9},
+            {"setpoint_c": 2, "temperature_c": 9},
+        ),
+        ({}, "a/b", {"temperature": 38, "unit": "F"}, {}),
+        ({"time_path": "at"}, "a/b", {"temperature": 3}, {}),
+        (
+            {"adapter": "tasmota", "address": "p"},
+            "tele/p/SENSOR",
+            {"ANALOG": {"Temperature": 41.3}, "DS18B20": {"Id": "01", "Temperature": 3}},
+            {"temperature_c": 3},
+        ),
+    ],
+)
+def test_only_what_is_surely_a_measurement_is_taken_for_one(world, source, topic, message, values):
+    site = Site(world, bay=Source(**{"adapter": "generic", "address": topic} | source))
+    site.send(topic, json.dumps(message).encode())
+    assert {name: value for reading in site.readings for name, value in reading.values.items()} == values
+    assert values or events(world, "rejected")

@@ -20,7 +20,7 @@ from farmfork_protocols.series import Block
 
 NAME = """=1+1 <img src=x onerror="alert('x')"> `{{7*7}}` & ü"""
 ID = id_for(NAME)
-HARMLESS = ("sign-out", "export-readings")
+HARMLESS = ("sign-out",)
 
 
 @pytest.fixture
@@ -79,7 +79,6 @@ def test_every_page_opens_uses_nothing_outside_and_keeps_names_as_text(world, es
     admin.post("/do/acknowledge", json={"alarm": "a", "note": NAME})
     found = crawl(admin)
     paths = [path for one in Console(Gate(world.stores, world)).extensions for path in one.pages]
-    paths.remove("/files/{ticket}")  # it follows an upload, and tests/files covers it
     assert all(any(re.fullmatch(re.sub("{.*}", "[^/?]+", path), url) for url in found) for path in paths)
     assert all(url.startswith("/") and not url.startswith("//") for url in found)
     pages = [answer.text for answer in found.values() if "text/html" in answer.headers["content-type"]]

@@ -142,3 +142,22 @@ def test_a_list_with_a_bad_row_adds_nothing_and_names_each_line(world, add, tmp_
     ):
         read_device_list(world.session, path)
     assert world.stores.records.count(Device) == 0
+
+
+def test_a_lists_limits_are_read_in_the_unit_that_their_header_states(world, add, tmp_path):
+    path = tmp_path / "list.csv"
+    path.write_text("name,kind,limit_c (°F),max_off_s (s)\na,fridge,5,600\n")
+    list(read_device_list(world.session, path).rows)
+    assert world.session.need(Device, "a").settings["limit_c"] == -15
+    path.write_text("name,kind,limit_c,max_off_s (min)\nb,fridge,5,600\n")
+    with pytest.raises(InputError, match="its own unit"):
+        read_device_list(world.session, path)
+
+
+def test_a_sensor_is_not_added_again_by_another_spelling_nor_taken_in_by_a_wildcard(add):
+    add("bench", adapter="zigbee2mqtt", address="bench")
+    with pytest.raises(InputError, match="stored twice"):
+        add("again", adapter="zigbee2mqtt", address="bench", prefix="zigbee2mqtt")
+    add("wild", adapter="generic", address="home/#")
+    with pytest.raises(InputError, match="overlap those of 'wild'"):
+        add("plug", adapter="tasmota", address="plug", prefix="home")

@@ -13,7 +13,7 @@ from farmfork.estate import open_estate
 from farmfork.logins import await_listening, await_login
 from farmfork_cloud.operations import accounts, adoption
 from farmfork_cloud.operations.connecting import NewDevice, connect
-from farmfork_cloud.records import Device, GatewayStatus
+from farmfork_cloud.records import Device, GatewayStatus, StoredEvent
 from farmfork_protocols.access import Login, hash_password
 from tests.processes import Tier, eventually, json_lines
 from tests.servers import free_port
@@ -127,3 +127,16 @@ def test_a_broker_that_the_gateway_does_not_know_is_reported(up):
     )
     troubles = eventually(lambda: up.session.need(GatewayStatus, "local").health.source_troubles)
     assert list(troubles) == ["site/theirs"] and "[brokers]" in troubles["site/theirs"]
+
+
+def test_what_waited_at_the_broker_with_no_time_is_set_aside_and_not_dated_now(up, site_broker):
+    fields = {"adapter": "generic", "address": "yard/temperature", "broker": "ours"}
+    connect(up.session, NewDevice(name="yard", kind="sensor", **fields))
+    assert await_listening(up.session, up.session.need(Device, "yard"))
+    send(site_broker, "yard/temperature", 2)
+    eventually(lambda: stored(up, "yard"))
+    up.child("edge").kill()
+    send(site_broker, "yard/temperature", 9.5)
+    where = {"type": "rejected", "device": "yard"}
+    refusals = eventually(lambda: up.session.records.find(StoredEvent, where).items)
+    assert (refusals[-1].data["reason"], stored(up, "yard")) == ("undated", [2])

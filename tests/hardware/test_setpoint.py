@@ -154,3 +154,21 @@ def test_no_restart_or_lost_write_ratchets_the_set_point(moves):
             setpoint_c = setpoint_c if losing else asked_c
         losing = move == "lose" or (losing and not writes)
     assert setpoint_c == USUAL_C or "new_disk" in moves
+
+
+def test_a_shift_that_the_controller_rounds_is_undone(world):
+    shop = ControllerShop(world)
+    hold = shop.set
+    shop.set = lambda setpoint_c: hold(-20.0 if setpoint_c == RAISED_C else setpoint_c)
+    shop.shed()
+    world.run(60)
+    assert shop.writes == [RAISED_C, USUAL_C]
+
+
+def test_one_odd_poll_does_not_leave_a_shift_standing(world):
+    shop = ControllerShop(world)
+    shop.shed()
+    world.run(70)
+    shop.gateway.inject(Measured("dairy", Decoded({"temperature_c": -22, "setpoint_c": 0})))
+    world.run(60)
+    assert shop.writes == [RAISED_C, USUAL_C]

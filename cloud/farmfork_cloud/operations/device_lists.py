@@ -1,5 +1,6 @@
 """Adding devices in bulk, from a list as a spreadsheet saves it."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
@@ -14,6 +15,7 @@ from farmfork_cloud.operations.session import Session
 from farmfork_cloud.records import Credential, Device
 from farmfork_protocols.base import id_for
 from farmfork_protocols.errors import InputError, explain
+from farmfork_protocols.units import converter
 from farmfork_runtime.tables.table import Table, read_table
 
 MAX_DEVICES = 20_000
@@ -60,13 +62,26 @@ def _columns(table: Table) -> dict[str, str]:
     return found
 
 
+def _numbers(table: Table, field: str, column: str) -> list[float]:
+    """A field's name ends with its unit. A header may state another only for a temperature."""
+    values, own = table.numbers(column), field.rpartition("_")[2]
+    if (stated := re.search(r"[(\[](.*)[)\]]$", column)) and stated[1].strip().casefold() != own:
+        if own != "c":
+            raise InputError(
+                f"In {table.path}, column {column!r} must hold {field} in its own unit. Convert it."
+            )
+        convert = converter("temperature_c", stated[1].strip())
+        return [round(convert(value), 2) for value in values.tolist()]
+    return list(values.tolist())
+
+
 def _cells(table: Table, columns: dict[str, str]) -> Iterator[tuple[int, dict[str, JsonValue]]]:
     numeric = {
         "poll_s",
         *(field for field in columns if field not in NewDevice.model_fields and field != "probe"),
     }
     values = {
-        field: table.numbers(column).tolist() if field in numeric else table.cells[column].tolist()
+        field: _numbers(table, field, column) if field in numeric else table.cells[column].tolist()
         for field, column in columns.items()
     }
     for line, *cells in zip(table.cells.index.tolist(), *values.values(), strict=True):

@@ -87,11 +87,18 @@ def checked_device(
         device.device_kind, device.settings = kind, None
     device.gateway, device.source = gateway, source
     for other, _ in neighbours(session, device) if source and source.adapter != "composite" else ():
-        if other.source == source:
+        if source and other.source and _reads(other.source) == _reads(source):
             raise Conflict(
                 f"{other.name!r} already reads exactly that, so each reading would be stored twice."
             )
     return device
+
+
+def _reads(source: Source) -> object:
+    """However it is spelt."""
+    if polled := source.modbus:
+        return polled.target, polled.unit, polled.profile.registers
+    return source.adapter, source.broker, topics_of(source).listen, source.channel.casefold(), source.maps
 
 
 def _place(source: Source | None) -> object:

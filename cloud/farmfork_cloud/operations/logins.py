@@ -29,7 +29,11 @@ def carrier_of(session: Session, device: Device) -> Device | None:
     wanted = _topics(device)
     for other, login in neighbours(session, device) if wanted.publish else ():
         granted = _topics(other) if login.password_hash else Topics()
-        if all(any(covers(wide, topic) for wide in granted.publish) for topic in wanted.publish):
+        # A generic device may pick values out of any maker's messages.
+        is_akin = (
+            device.source and other.source and device.source.adapter in ("generic", other.source.adapter)
+        )
+        if is_akin and all(any(covers(wide, topic) for wide in granted.publish) for topic in wanted.publish):
             return other
         # Nor may one publish where the other takes its commands.
         pairs = chain(

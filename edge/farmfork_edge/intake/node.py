@@ -137,7 +137,7 @@ class Intake:
         return None
 
     def _receive_other(self, message: Received) -> None:
-        link, topic, payload, size, retained, _ = message
+        link, topic, payload, size, retained, _, queued = message
         if len(topic) > MAX_TOPIC_CHARS:
             self.counts["ignored"] += 1
             return
@@ -156,7 +156,11 @@ class Intake:
                 reason = error.reason if isinstance(error, Refused) else "malformed"
                 self._reject(device, reason, str(error), payload, size)
                 continue
-            if isinstance(heard, Decoded):
+            if queued and isinstance(heard, Decoded) and not heard.time_ms:
+                self._reject(
+                    device, "undated", "it has no time, and waited at the broker in an outage", payload, size
+                )
+            elif isinstance(heard, Decoded):
                 self._accept(device, heard)
             elif isinstance(heard, str):
                 self.counts[heard] += 1

@@ -30,7 +30,11 @@ def reader(context: Context, topic: str) -> Reader | None:
     maps = Filters((one.topic or source.address, one) for one in source.maps).matching(topic)
     if bare := next((one for one in maps if not steps_of(one.path)), None):
         return bare_reader(field_of(bare.quantity, bare.unit, source.unit))
-    return _json_reader(context, table_of({}, maps, source.unit).get) if maps else None
+    return (
+        _json_reader(context, table_of({}, maps, source.unit).get, expected=topic == source.address)
+        if maps
+        else None
+    )
 
 
 def _guessing_reader(context: Context, topic: str) -> Reader:
@@ -38,7 +42,10 @@ def _guessing_reader(context: Context, topic: str) -> Reader:
     name = levels[-2] if levels[-1] in _VALUE_WORDS and len(levels) > 1 else levels[-1]
     names, named = Names(source), guess(name, source.unit)
     names["value"] = named
-    read_json, read_bare = _json_reader(context, names.__getitem__), named and bare_reader(named)
+    read_json, read_bare = (
+        _json_reader(context, names.__getitem__, expected=True),
+        named and bare_reader(named),
+    )
 
     def read(payload: bytes, arrival_ms: int) -> Decoded | Availability | None:
         if payload.lstrip().startswith(b"{"):
@@ -52,7 +59,8 @@ def _guessing_reader(context: Context, topic: str) -> Reader:
     return read
 
 
-def _json_reader(context: Context, lookup: Lookup) -> Reader:
+def _json_reader(context: Context, lookup: Lookup, *, expected: bool) -> Reader:
+    """A message in which nothing is found is a fault if a value is `expected` in each."""
     source, zone, _ = context
     time_steps = steps_of(source.time_path)
 
@@ -60,11 +68,18 @@ def _json_reader(context: Context, lookup: Lookup) -> Reader:
         document = members_of(parse_json(payload)) if payload.startswith(b"[") else object_in(payload)
         reading = Decoded(source=payload)
         take(reading, lookup, document)
-        if not (reading.values or reading.faults or source.maps):
+        if expected and not (reading.values or reading.faults):
             reading.faults["reading"] = "unmapped"
+        stated = str(document.get("unit") or document.get("units") or "").upper().lstrip("°")
+        if stated in ("F", "K", "FAHRENHEIT", "KELVIN") and not (
+            source.unit or any(one.unit for one in source.maps)
+        ):
+            raise Refused("unmapped", f"the message gives its unit as {stated}; give the device that unit")
         time: Any = document if time_steps else document.get("time", document.get("timestamp"))
         for step in time_steps:
             time = members_of(time).get(step)
+        if time_steps and time is None:
+            raise Refused("bad_time", f"the message has nothing at {source.time_path}")
         reading.date(time, zone, arrival_ms)
         return reading
 

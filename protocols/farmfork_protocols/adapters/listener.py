@@ -75,6 +75,7 @@ class Listener:
         self._last, self._last_topic, self._last_payload = Decoded(), "", b""
         self._last_s = self._bridge_started_s = -math.inf
         self._givers: dict[str, tuple[str, float]] = {}  # by quantity: its latest topic, and when
+        self._told: dict[str, tuple[float | None, str, float]] = {}  # by quantity: value, topic and when
         self._clashed_s: dict[str, float] = {}
 
     def reader(self, topic: str) -> Reader | None:
@@ -112,20 +113,26 @@ class Listener:
         if since_s < _RETRY_S:
             if reading.frame and reading.frame == last.frame:
                 return "duplicates"
-            if topic == self._last_topic:
-                if since_s < _COPY_S and payload == self._last_payload:
-                    return "duplicates"
-            # A Shelly tells each change twice: in a notification, and on the component's status topic.
-            elif self._echoes and since_s < _ECHO_S and reading.values:
-                reading.values = {
-                    name: one for name, one in reading.values.items() if last.values.get(name) != one
-                }
-                return reading if reading.values or reading.faults else "duplicates"
+            if since_s < _COPY_S and (topic, payload) == (self._last_topic, self._last_payload):
+                return "duplicates"
+        if self._echoes and reading.values:
+            self._drop_echoes(reading, topic, now_s)
+            if not (reading.values or reading.faults):
+                return "duplicates"
         if self._named_by_topic:
             self._find_clashes(reading, topic, now_s)
         if reading.values or reading.faults:
             self._last, self._last_topic, self._last_payload, self._last_s = reading, topic, payload, now_s
         return reading
+
+    def _drop_echoes(self, reading: Decoded, topic: str, now_s: float) -> None:
+        """A Shelly tells each change twice: in a notification, and on the component's status topic."""
+        for name, value in list(reading.values.items()):
+            told, told_on, told_s = self._told.get(name, (None, topic, now_s))
+            if told == value and told_on != topic and now_s - told_s < _ECHO_S:
+                del reading.values[name]
+            else:
+                self._told[name] = (value, topic, now_s)
 
     def _find_clashes(self, reading: Decoded, topic: str, now_s: float) -> None:
         """Two topics whose names suggest one quantity are two probes."""

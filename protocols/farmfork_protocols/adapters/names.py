@@ -15,7 +15,17 @@ _ENDINGS = {
     "temp": "temperature_c",
     "product temperature": "product_temperature_c",
     "evaporator temperature": "evaporator_temperature_c",
+    "evaporator temp": "evaporator_temperature_c",
+    "evap temperature": "evaporator_temperature_c",
+    "evap temp": "evaporator_temperature_c",
+    "product temp": "product_temperature_c",
     "setpoint": "setpoint_c",
+    "setpoint temperature": "setpoint_c",
+    "setpoint temp": "setpoint_c",
+    "temperature current": "temperature_c",
+    "temp current": "temperature_c",
+    "humidity current": "humidity_pct",
+    "power current": "power_w",
     "humidity": "humidity_pct",
     "hum": "humidity_pct",
     "rh": "humidity_pct",
@@ -45,6 +55,7 @@ _NEEDING_UNITS = {"energy": "energy_wh", "weight": "mass_g", "mass": "mass_g", "
 _NOT_MEASURED = re.compile(
     r"\b(?:device|cpu|mcu|chip|esp|esp32|board|pcb|internal|dew|dewpoint|wet|color|colour|target|set|alarm"
     r"|min|max|minimum|maximum|high|low|delta|daily|today|yesterday|absolute|apparent|reactive|tx|wifi"
+    r"|desired|threshold|limit|offset|avg|average|mean|peak|cond|condenser|discharge|suction|coil"
     r"|vapor|vapour)\b|\bbatt?(?:ery)? (?:temp|volt|curr|power)"
 )
 

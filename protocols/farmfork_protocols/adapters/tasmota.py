@@ -111,8 +111,15 @@ def _sections(context: Context, message: dict[str, Any]) -> Iterator[tuple[str, 
         elif channel:
             if channel in (name, section.get("Id")):
                 yield name, section
-        elif name != _CHIP and not (taken and (name in taken or str(section.get("Id")) in taken)):
+        elif not _is_its_own(name, section) and not (
+            taken and (name in taken or str(section.get("Id")) in taken)
+        ):
             yield name, section
+
+
+def _is_its_own(name: str, section: dict[str, Any]) -> bool:
+    """Many relays have a thermistor of their own on the analogue input."""
+    return name == _CHIP or (name == "ANALOG" and any(key.startswith("Temperature") for key in section))
 
 
 def _one_meter(section: dict[str, Any], index: int) -> dict[str, Any]:

@@ -25,7 +25,7 @@ class Assembly:
     def __init__(self, binding: Binding) -> None:
         self._binding = binding
         self._power_w: float | None = None
-        self._metered_s = self.running_since_s = -math.inf
+        self._metered_s = self._door_s = self.running_since_s = -math.inf
         self._running: bool | None = None
         self.door_open: bool | None = None
 
@@ -38,7 +38,10 @@ class Assembly:
         if reading.device == self._binding.meter and age_s < METER_SILENT_S:
             self._meter(now_s, age_s, reading, limits)
         if reading.device == self._binding.door and "door_open" in reading.values:
-            self.door_open = bool(reading.values["door_open"])
+            is_open = bool(reading.values["door_open"])
+            # An old message cannot close a door that a newer one has opened.
+            if now_s - age_s >= self._door_s or age_s < _CURRENT_S:
+                self.door_open, self._door_s = is_open, now_s - age_s
         state = {"shed": float(shed)}
         if self._power_w is not None and self.is_metered(now_s):
             state |= {"power_w": self._power_w, "compressor": float(bool(self._running))}

@@ -23,6 +23,9 @@ from farmfork_runtime.node import Publish
 _SETTLE_S = 60
 # Set points are kept in memory that wears out, so an hour's event costs two writes.
 _REST_S = 3600
+_ROUNDED_K = 1
+# Another value is taken for someone's choice only once it has been seen this often in a row.
+_POLLS_TO_BELIEVE = 3
 
 
 class Shift(Message):
@@ -42,6 +45,7 @@ class Shifter:
         self._retry_after_s = _SETTLE_S
         self._was_seen = self._has_stopped = False
         self._ending = ""
+        self._others = 0
 
     def enrol(self, device: DesiredDevice, limits: Limits | None) -> None:
         before, self._plan = self._plan, None
@@ -85,6 +89,12 @@ class Shifter:
         shown_c = reading.values.get(SETPOINT)
         if self.shift is None or shown_c is None:
             return []
+        is_near = shown_c != self.shift.usual_c and 0 < abs(shown_c - self.shift.raised_c) < _ROUNDED_K
+        if is_near and not self._was_seen and now_s < self._raised_s + _SETTLE_S:
+            # The controller has rounded our value, so what it holds is ours to undo, and was never checked.
+            self.shift = Shift(usual_c=self.shift.usual_c, raised_c=shown_c)
+            self._ending, self._until_s, self._was_seen = "setpoint_changed", -math.inf, True
+        self._others = 0 if shown_c == self.shift.raised_c else self._others + 1
         is_raised, is_settled = shown_c == self.shift.raised_c, now_s >= self._raised_s + _SETTLE_S
         if now_s < self._until_s:
             if is_raised:
@@ -101,7 +111,7 @@ class Shifter:
             self._retry_s = now_s + self._retry_after_s
             self._retry_after_s = min(2 * self._retry_after_s, _REST_S)
             return [self._write(self.shift.usual_c)]
-        if not is_raised and is_settled:
+        if is_settled and (shown_c == self.shift.usual_c or self._others >= _POLLS_TO_BELIEVE):
             self.shift, self._ending, self._rest_s, self._retry_s = None, "", now_s + _REST_S, -math.inf
         return []
 
