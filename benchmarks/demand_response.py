@@ -71,7 +71,8 @@ if __name__ == "__main__":
         rows = [row for rows in pool.map(partial(fleet_events, arguments), seeds) for row in rows]
     summary = {name: round(mean(row[name] for row in rows), 1) for name in list(rows[0])[2:]}
     summary["offer_met"] = sum(row["firm_kw"] >= row["offered_kw"] for row in rows)
-    summary["beat_baselines"] = sum(
-        all(row["firm_kw"] > row[name] for name in arguments.baselines) for row in rows
-    )
+    if arguments.baselines:
+        summary["beat_baselines"] = sum(
+            all(row["firm_kw"] > row[name] for name in arguments.baselines) for row in rows
+        )
     print(json.dumps({"data": "simulated", "events": len(rows), **summary}))
