@@ -108,7 +108,7 @@ class _Demo:
             await asyncio.sleep(_BETWEEN_TRAININGS_S / SPEED)
 
     async def _shed_once(self, store: LiveStore) -> None:
-        await store.shed(self._say)
+        await store.shed(self._say, ready=_FRIDGES // 3)
         self._say(
             f"Breaches caused by sheds: {store.judge.breaches}. Start the next one yourself, in the console."
         )

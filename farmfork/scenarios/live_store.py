@@ -86,19 +86,19 @@ class LiveStore:
         for client in self._clients:
             await client.flush(leaving=2)
 
-    async def shed(self, say: Say) -> None:
-        """Ask for a quarter of the load, and follow the event until cooling is back everywhere."""
+    async def shed(self, say: Say, ready: int = 1) -> None:
+        """Once `ready` fridges are, ask for a quarter of the load, and follow the event to its end."""
         session = self._live.session
 
         def load_kw() -> float:
             states = [state for name, state in fridge_states(session).items() if name in self._names]
             return (
                 sum(state.mean_kw for state in states)
-                if 3 * sum(not state.blocked for state in states) >= len(self._names)
+                if sum(not state.blocked for state in states) >= ready
                 else 0
             )
 
-        load = await self._live.until("a third of the fridges to be ready for a shed", load_kw)
+        load = await self._live.until("fridges that their guards would let off", load_kw)
         shed = start_shed(
             session, ShedRequest(kw=max(round(load * _SHED_SHARE, 1), 0.1), minutes=SHED_MINUTES)
         )

@@ -7,7 +7,6 @@ from itertools import compress
 from pydantic import JsonValue
 from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
-from farmfork_models.apps.fridges.flexibility.assessment import assess
 from farmfork_models.apps.fridges.predictor import LEAD_S, SHIPPED, FridgePredictor
 from farmfork_models.apps.fridges.training.candidates import entrants
 from farmfork_models.apps.fridges.training.episodes import MAX_RESTS, Episode, Trace, mine, probe_of
@@ -77,6 +76,9 @@ def train(
 
 def _prevents_sheds(bundle: Bundle, previous: Bundle, histories: Sequence[History]) -> bool:
     """A bound that has seen few sheds can be too short to allow the sheds that it would learn from."""
+    # Imported here because the first-day model must be made without SciPy.
+    from farmfork_models.apps.fridges.flexibility.assessment import assess
+
     enrolled = [history for history in histories if history.settings][:_REHEARSED_FRIDGES]
     shed = sum(
         bool((history.columns["shed"] == 1).any()) for history in enrolled if "shed" in history.columns
