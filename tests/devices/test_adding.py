@@ -112,7 +112,7 @@ def saved(folder, form):
         book.save(path)
     elif form == "german":
         lines = [";".join(str(cell).replace(".", ",") for cell in row) for row in ROWS]
-        path.write_text("\r\n".join(["Geräte;;;;;", "", *lines, ";;;;;"]), "utf-16")
+        path.write_text("\r\n".join(["Geräte;;;;;", "", *lines, ";;;;;"]).replace("m 1", "m\xa01"), "utf-16")
     else:
         path.write_text("\n".join(",".join(map(str, row)) for row in ROWS))
     return path

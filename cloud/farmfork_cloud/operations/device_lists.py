@@ -81,7 +81,9 @@ def _cells(table: Table, columns: dict[str, str]) -> Iterator[tuple[int, dict[st
         *(field for field in columns if field not in NewDevice.model_fields and field != "probe"),
     }
     values = {
-        field: _numbers(table, field, column) if field in numeric else table.cells[column].tolist()
+        field: _numbers(table, field, column)
+        if field in numeric
+        else [cell.replace("\N{NO-BREAK SPACE}", " ") for cell in table.cells[column]]
         for field, column in columns.items()
     }
     for line, *cells in zip(table.cells.index.tolist(), *values.values(), strict=True):
