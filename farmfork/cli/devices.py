@@ -1,7 +1,7 @@
 """Commands for devices."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,9 +15,6 @@ app = group("Add, adopt, calibrate, list and retire devices.")
 
 Kind = Annotated[str, typer.Option(help="fridge; sensor for anything that only measures; or bridge.")]
 GatewayName = Annotated[str | None, typer.Option(help="Needed if there are several.")]
-Make = Literal[
-    "farmfork", "zigbee2mqtt", "tasmota", "shelly", "esphome", "ttn", "chirpstack", "generic", "modbus"
-]
 
 
 def _ensure_a_gateway(session: "Session", data: Path) -> None:
@@ -60,7 +57,7 @@ def add(
     kind: Kind,
     gateway: GatewayName = None,
     adapter: Annotated[
-        Make | None, typer.Option(help="What it speaks; default farmfork's own protocol.")
+        str | None, typer.Option(help="What it speaks, such as tasmota or modbus; default our own protocol.")
     ] = None,
     address: Annotated[
         str, typer.Option(help="Its name in its topics, a topic pattern, or a Modbus target.")

@@ -20,7 +20,6 @@ from farmfork_protocols.series import Block
 
 NAME = """=1+1 <img src=x onerror="alert('x')"> `{{7*7}}` & ü"""
 ID = id_for(NAME)
-HARMLESS = ("sign-out",)
 
 
 @pytest.fixture
@@ -108,11 +107,11 @@ def test_a_viewer_is_offered_no_change_and_can_make_none(world, estate, browser_
     viewer = browser_for("viewer")
     before = everything(world)
     offered = {name for answer in crawl(viewer).values() for name in re.findall('"/do/([^"]*)"', answer.text)}
-    assert offered == {*HARMLESS, "change-password"}
+    assert offered == {"sign-out", "change-password"}
     actions = [action for one in Console(Gate(world.stores, world)).extensions for action in one.actions]
     assert len(actions) > 25
     assert {
-        viewer.post(f"/do/{one.name}", json={}).status_code for one in actions if one.name not in HARMLESS
+        viewer.post(f"/do/{one.name}", json={}).status_code for one in actions if one.name != "sign-out"
     } == {403}
     assert {viewer.get(path).status_code for path in ("/users", "/audit?csv=audit", "/notifications")} == {
         403
